@@ -1,0 +1,1 @@
+"""Rebuild database tables from exported change events, and publish only what an independent replay confirms."""

@@ -1,0 +1,40 @@
+"""The `cdc-assets` command: which subcommands exist, and how an expected error ends the process."""
+
+import sys
+from importlib import import_module
+
+import typer
+
+from cdc_assets.cli.terminal import fail
+from cdc_assets.contract.errors import CdcError
+
+# Subcommand -> "module:attribute" in this package. Only the one that is called is imported, to keep start-up short.
+_COMMANDS = {
+    "hist-union": "hist_union:app",
+    "impact": "impact:app",
+}
+
+
+def build_app(names: list[str]) -> typer.Typer:
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+    @app.callback()
+    def _about() -> None:
+        """Rebuild tables from exported change events, and publish only what an independent replay confirms."""
+
+    for name in names:
+        module, attribute = _COMMANDS[name].split(":")
+        command = getattr(import_module(f"cdc_assets.cli.{module}"), attribute)
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
+    return app
+
+
+def main() -> None:
+    called = [name for name in sys.argv[1:2] if name in _COMMANDS]
+    try:
+        build_app(called or list(_COMMANDS))(prog_name="cdc-assets")
+    except CdcError as error:
+        fail(error)

@@ -1,0 +1,41 @@
+"""The errors that a user can meet. Each says what failed, where, and what to do next."""
+
+
+class CdcError(Exception):
+    """An expected failure. The command line prints it without a traceback and exits with `exit_code`."""
+
+    exit_code = 1
+
+    def __init__(self, what: str, remedy: str = "") -> None:
+        super().__init__(what, remedy)
+        self.what = what
+        self.remedy = remedy
+
+    def __str__(self) -> str:
+        return f"{self.what}\n{self.remedy}".rstrip()
+
+
+class UsageError(CdcError):
+    """A command or function was asked for something that does not exist or makes no sense."""
+
+    exit_code = 2
+
+
+class RulesError(UsageError):
+    """The rules file cannot be used as it stands."""
+
+
+class Blocker(UsageError):
+    """The export lacks something without which no table can be rebuilt."""
+
+
+class ExportError(CdcError):
+    """The export could not be listed or read. Nothing that had landed is lost."""
+
+
+class StoreError(CdcError):
+    """The store could not be read or written."""
+
+
+class CheckFailed(CdcError):
+    """Verification refused a candidate, so the earlier release stands."""

@@ -1,0 +1,125 @@
+"""The rules file as a model. `rules_file.py` reads it from disk."""
+
+from pathlib import Path
+from typing import Any, Literal, Self, get_args
+
+from pydantic import ByteSize, Field, field_validator, model_validator
+
+from cdc_assets.contract.errors import RulesError
+from cdc_assets.contract.export_rules import ExportRules, Limits
+from cdc_assets.contract.hist_union_rules import HistUnionRules
+from cdc_assets.contract.mart_rules import MartRules
+from cdc_assets.contract.section import RulesPath, Section
+
+AuditColumn = Literal["_cdc_position", "_cdc_transaction", "_cdc_operation", "_cdc_committed_at"]
+EngineName = Literal["duckdb", "spark"]
+
+
+class TableRules(Section):
+    key: list[str] = Field(description="The columns that identify a row.")
+    columns: dict[str, str] = Field({}, description="Types, for columns whose type the export does not carry.")
+    history: bool = Field(False, description="Also publish every version of every row.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _needs_a_key(cls, given: Any) -> Any:
+        if given is None or (isinstance(given, dict) and not given.get("key") and set(given) <= set(cls.model_fields)):
+            raise ValueError(
+                "the table has no key, so its changes cannot be matched to rows. Name columns that are unique and "
+                "never null under 'key', add a primary key at the source, or take the table out of the rules"
+            )
+        return given
+
+    @field_validator("key", mode="before")
+    @classmethod
+    def _as_distinct_list(cls, key: Any) -> Any:
+        if isinstance(key, list) and len(set(map(str, key))) < len(key):
+            raise ValueError("a column is named twice")
+        return [key] if isinstance(key, str) else key
+
+
+class Choices(Section):
+    completeness: Literal["proven", "waived"] = Field(
+        "proven", description="Require the format's strongest proof that a transaction is whole, or do without."
+    )
+    block: Literal["freeze", "skip_transaction", "publish_nothing"] = Field(
+        "freeze", description="What a table does at a troubled transaction."
+    )
+    block_scope: Literal["affected_tables", "connected_tables", "all_tables"] = Field(
+        "affected_tables", description="How far a block spreads."
+    )
+    gap: Literal["block", "list"] = Field("block", description="Whether a gap in the log blocks every table.")
+    invalid_event: Literal["block", "list"] = Field(
+        "block", description="Whether an invalid event or a conflict blocks its table."
+    )
+    unreadable_record: Literal["list", "block"] = Field(
+        "list", description="Whether an unreadable record blocks every table at its bootstrap."
+    )
+    not_live: Literal["invalid", "upsert"] = Field(
+        "invalid", description="An update or delete of a key that is not live, or an insert of one that is."
+    )
+    partial_image: Literal["merge", "invalid"] = Field(
+        "merge", description="An image with absent or unavailable columns."
+    )
+    deleted_rows: Literal["remove", "keep"] = Field(
+        "remove", description="Whether a deleted row stays, with its last values and `_cdc_deleted`."
+    )
+    truncate: Literal["apply", "invalid"] = Field("apply", description="What a truncate does.")
+    new_column: Literal["add", "invalid"] = Field("add", description="An event that brings a new column.")
+    later_snapshot: Literal["replace", "ignore"] = Field(
+        "replace", description="Whether a later snapshot replaces the table once it is closed."
+    )
+
+
+class Waiver(Section):
+    problem: str = Field(description="A `problem_id` from the problem list.")
+    by: str = Field(min_length=1, description="Who decided.")
+    why: str = Field(min_length=1, description="The reason.")
+
+
+class Quarantine(Section):
+    file: str = Field(description="A path relative to the export.")
+    sha256: str | None = Field(None, min_length=8, description="Only the version whose hash starts so.")
+    by: str = Field(min_length=1, description="Who decided.")
+    why: str = Field(min_length=1, description="The reason.")
+
+
+class Retention(Section):
+    releases: int = Field(5, ge=1, description="Keep at least this many of the newest releases.")
+    minutes: int = Field(60, ge=0, description="Keep a release this long after it was replaced, for its readers.")
+
+
+class Rules(Section):
+    version: Literal[1] = Field(1, description="The version of this file's format.")
+    export: ExportRules | None = Field(None, description="Where the change events are, and how they are spelled.")
+    store: RulesPath = Field(Path(".cdc"), validate_default=True, description="The folder for the ledger and releases.")
+    engine: EngineName = Field("duckdb", description="What runs the steps.")
+    tables: dict[str, TableRules] = Field({}, description="The tables in scope, named as the source spells them.")
+    rules: Choices = Field(default_factory=Choices, description="What to do about each kind of trouble.")
+    audit_columns: list[AuditColumn] = Field(list(get_args(AuditColumn)), description="The audit columns to publish.")
+    waivers: list[Waiver] = Field([], description="Problems that stay listed and stop blocking.")
+    quarantine: list[Quarantine] = Field([], description="Files that stay kept and listed, and are no longer read.")
+    expected: RulesPath | None = Field(None, description="A folder of pinned tables that every release must equal.")
+    limits: Limits = Field(default_factory=Limits, description="Bounds on what is read.")
+    memory_limit: ByteSize = Field(ByteSize(2 * 10**9), ge=256 * 10**6, description="Past this a run spills to disk.")
+    retention: Retention = Field(default_factory=Retention, description="When old releases are pruned.")
+    hist_union: HistUnionRules | None = Field(None, description="Historical and incremental tables to union.")
+    marts: dict[str, MartRules] = Field({}, description="Marts whose changes `impact` proves.")
+
+    @field_validator("tables", "waivers", "quarantine", "marts", mode="before")
+    @classmethod
+    def _bare_heading_is_empty(cls, given: Any, info: Any) -> Any:
+        return cls.model_fields[info.field_name].default if given is None else given
+
+    @model_validator(mode="after")
+    def _export_needs_tables(self) -> Self:
+        if self.export and not self.tables:
+            raise ValueError("'tables' names no table. `cdc-assets init` lists the tables that an export holds")
+        return self
+
+    @property
+    def source(self) -> ExportRules:
+        """The `export` section, for jobs that cannot do without one."""
+        if self.export is None:
+            raise RulesError("The rules have no 'export' section.", "Draft one with `cdc-assets init EXPORT`.")
+        return self.export

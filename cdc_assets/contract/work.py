@@ -1,0 +1,42 @@
+"""What the engine and the replay are both handed: kept files, and a way to run tasks."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol, TypeVar
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True, slots=True)
+class KeptFile:
+    """One version of one export file, as the store keeps it."""
+
+    number: int
+    """Unique in the store and never reused. Provenance only: it orders nothing."""
+    path: str
+    """Relative to the export, with forward slashes."""
+    sha256: str
+    size: int
+    blob: Path
+    """The delivered bytes, unchanged, in one zstd frame."""
+    is_copy: bool = False
+    """Another kept file delivered the same bytes, so even its tombstones and heartbeats are repeats."""
+
+
+class Workers(Protocol):
+    """Runs tasks in this process, in a process pool or on Spark executors.
+
+    The function is a top-level one. Tasks and results are small and can be pickled; bulk data goes through files.
+    """
+
+    def map(self, function: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterable[Result]:
+        """One result for each task, in the order of the tasks. A task may run twice, so it must be safe to repeat."""
+
+
+class InlineWorkers:
+    """Runs every task in the calling process."""
+
+    def map(self, function: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterable[Result]:
+        return map(function, tasks)

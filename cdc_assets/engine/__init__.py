@@ -1,0 +1,1 @@
+"""The ordered, set-based steps from normalised events to tables and reports."""

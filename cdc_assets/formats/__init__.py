@@ -1,0 +1,1 @@
+"""Readers: kept files in, normalised events, marks and unreadable records out."""

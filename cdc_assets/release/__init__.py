@@ -1,0 +1,1 @@
+"""Immutable releases: the manifest, the pointer and the reader."""

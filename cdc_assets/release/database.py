@@ -1,0 +1,11 @@
+"""The one way that this package opens DuckDB: offline, and in UTC."""
+
+import duckdb
+
+DUCKDB_SETTINGS = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+
+
+def connect(database: str = ":memory:", **settings: str | int | bool) -> duckdb.DuckDBPyConnection:
+    connection = duckdb.connect(database, config={**DUCKDB_SETTINGS, **settings})
+    connection.execute("set global timezone = 'UTC'; set enable_progress_bar = false")
+    return connection

@@ -1,0 +1,108 @@
+"""Read a published release."""
+
+import json
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+
+from cdc_assets.contract.errors import StoreError, UsageError
+from cdc_assets.contract.section import nearest
+from cdc_assets.contract.sql import identifier, parquet_scan
+from cdc_assets.release.database import connect
+from cdc_assets.release.pointer import MANIFEST_FORMAT, current_id, published
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Release:
+    """One immutable release. It keeps answering from the same files after a newer one is published."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.id = folder.name
+        try:
+            self.manifest: dict[str, Any] = json.loads((folder / "manifest.json").read_bytes())
+            is_newer = self.manifest["format"] > MANIFEST_FORMAT
+        except (OSError, ValueError, KeyError, TypeError):
+            remedy = "If it was pruned, open the current release. If it is damaged, `cdc-assets run` rebuilds it."
+            raise StoreError(f"Cannot read {folder / 'manifest.json'}.", remedy) from None
+        if is_newer:
+            raise StoreError(f"Release {self.id} was written by a newer cdc-assets.", "Upgrade cdc-assets to read it.")
+
+    @property
+    def table_names(self) -> list[str]:
+        return list(self.manifest["tables"])
+
+    def files(self, section: str, name: str) -> list[Path]:
+        """The Parquet files of one entry of the manifest's `tables`, `history` or `reports`."""
+        entries = self.manifest[section]
+        if name not in entries:
+            guess = nearest(name, list(entries))
+            hint = f"Did you mean '{guess}'?" if guess else f"It has: {', '.join(entries) or 'none'}."
+            raise UsageError(f"Release {self.id} has no '{name}' under {section}.", hint)
+        return [(self.folder / file).resolve() for file in entries[name]]
+
+    def table(self, name: str) -> duckdb.DuckDBPyRelation:
+        return self._relation("tables", name)
+
+    def history(self, name: str) -> duckdb.DuckDBPyRelation:
+        return self._relation("history", name)
+
+    def report(self, name: str) -> duckdb.DuckDBPyRelation:
+        """`table_state`, `problems`, `problem_sources` or `accounting`."""
+        return self._relation("reports", name)
+
+    def report_rows(self, name: str) -> list[dict[str, Any]]:
+        report = self.report(name)
+        return [dict(zip(report.columns, row, strict=True)) for row in report.fetchall()]
+
+    def frame(self, name: str) -> "pd.DataFrame":
+        """A table or a report in pandas. Columns are backed by Arrow, so decimals and big integers stay exact."""
+        import pandas as pd
+
+        is_report = name in self.manifest["reports"] and name not in self.manifest["tables"]
+        relation = self.report(name) if is_report else self.table(name)
+        return relation.to_arrow_table().to_pandas(types_mapper=pd.ArrowDtype)
+
+    def sql(self, query: str) -> duckdb.DuckDBPyRelation:
+        """Query tables under their source names, history as `<table>__history`, and reports in the schema `cdc`."""
+        return self._catalog.sql(query)
+
+    def create_views(self, connection: duckdb.DuckDBPyConnection) -> None:
+        """Give `connection` the names that `sql` knows."""
+        for section, template in (("reports", "cdc.{}"), ("history", "{}__history"), ("tables", "{}")):
+            for name in self.manifest[section]:
+                schema, _, table = template.format(name).rpartition(".")
+                view = f"{identifier(schema or 'main')}.{identifier(table)}"
+                connection.execute(f"create schema if not exists {identifier(schema or 'main')}")
+                connection.execute(f"create or replace view {view} as {self._select(section, name)}")
+
+    def _select(self, section: str, name: str) -> str:
+        return f"select * from {parquet_scan(self.files(section, name))}"
+
+    def _relation(self, section: str, name: str) -> duckdb.DuckDBPyRelation:
+        try:
+            return self._connection.sql(self._select(section, name))
+        except duckdb.Error as error:
+            raise StoreError(f"Cannot read '{name}' of release {self.id}: {error}", "Run `cdc-assets run`.") from None
+
+    @cached_property
+    def _connection(self) -> duckdb.DuckDBPyConnection:
+        return connect()
+
+    @cached_property
+    def _catalog(self) -> duckdb.DuckDBPyConnection:
+        self.create_views(self._connection)
+        return self._connection
+
+
+def open_release(store: Path | str, release_id: str | None = None) -> Release:
+    """The current release of `store`, or an earlier one that is still kept."""
+    store = Path(store)
+    release_id = release_id or current_id(store)
+    if release_id is None:
+        raise UsageError(f"Nothing has been published in {store} yet.", "Run `cdc-assets run` first.")
+    return Release(published(store) / release_id)

@@ -1,0 +1,1 @@
+"""Count closure and the two-way diff."""
