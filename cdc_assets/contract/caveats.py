@@ -1,0 +1,107 @@
+"""The codes in a table's `unproven` list: what its export cannot show. One about a column is `code:column`."""
+
+from cdc_assets.contract.reasons import Explained
+
+
+class Doubt(Explained):
+    """A cause to doubt this table in particular. Any one lowers its status to `unproven`."""
+
+    COMPLETENESS_WAIVED = (
+        "completeness_waived",
+        "The rules do without proof that transactions are whole.",
+        "Turn on the producer's transaction markers, then remove `completeness: waived`.",
+    )
+    OPEN_SNAPSHOT = (
+        "open_snapshot",
+        "A snapshot has not come whole for this table.",
+        "Wait for the rest of it, or export it again.",
+    )
+    IGNORED_SNAPSHOT = (
+        "ignored_snapshot",
+        "A later snapshot is ignored, and it may hold changes that the log does not.",
+        "Set `rules.later_snapshot: replace`.",
+    )
+    UNMARKED_LOAD = (
+        "unmarked_load",
+        "Nothing marks where the first load begins and ends, so a lost part of it would not show.",
+        "Compare the row count with the source's.",
+    )
+    SECOND_LOAD = (
+        "second_load",
+        "A key was loaded twice with different values, and a load without positions cannot be placed among changes.",
+        "Start a fresh export with one load.",
+    )
+    OUTSIDE_TRANSACTION = (
+        "outside_transaction",
+        "A change came outside any marked transaction.",
+        "Turn on the producer's transaction markers, and take a new snapshot.",
+    )
+    UNBOUNDED_TRANSACTION = (
+        "unbounded_transaction",
+        "A transaction is not whole, and nothing says which tables its missing records belong to.",
+        "Export that transaction again.",
+    )
+    UNREADABLE_RECORD = (
+        "unreadable_record",
+        "An unreadable record might belong to this table.",
+        "Deliver a sound copy under a new name, and quarantine the damaged file.",
+    )
+    SIMILAR_TABLE = (
+        "similar_table",
+        "The table got no record, while one with a similar name did: a partition, or another letter case.",
+        "Name the table as the export does. For PostgreSQL partitions set `publish_via_partition_root`.",
+    )
+    UNFILLED_COLUMN = (
+        "unfilled_column",
+        "The column was added with a default, or looks renamed. Older rows show null, and the source has a value.",
+        "Take a new snapshot.",
+    )
+    ABSENT_COLUMN = (
+        "absent_column",
+        "Newer rows come without the column, so it may have been dropped or renamed, and older values may be stale.",
+        "Export with schemas, or take a new snapshot.",
+    )
+
+
+class Limit(Explained):
+    """Something that no export of this kind can show. It does not lower the status."""
+
+    UNDELIVERED_EVENTS = (
+        "undelivered_events",
+        "Transactions that never reached the export, such as the newest ones, leave no trace.",
+        "Watch the producer's lag.",
+    )
+    UNLOGGED_CHANGES = (
+        "unlogged_changes",
+        "Some changes send no event, such as a table rewrite by `ALTER ... USING`, or a truncate that is skipped.",
+        "Take a new snapshot after such a change. For Debezium set `skipped.operations=none`.",
+    )
+    LOST_SNAPSHOT_ROWS = (
+        "lost_snapshot_rows",
+        "Snapshot rows are not counted, so one lost between the first and the last would not show.",
+        "Compare the row count with the source's.",
+    )
+    NO_RECORDS = (
+        "no_records",
+        "The export holds no event of this table.",
+        "If the table has rows, check its name and the producer's table list.",
+    )
+    DROPPED_COLUMN = (
+        "dropped_column",
+        "The column left the records' schema, so it is no longer published.",
+        "If it is a generated column, compute it downstream.",
+    )
+    LOAD_OVERLAP = (
+        "load_overlap",
+        "Changes are replayed on top of a load without positions. If one is lost, an older value hides the loaded one.",
+        "Start a fresh export.",
+    )
+
+
+def explain_caveat(entry: str) -> Explained:
+    code = entry.partition(":")[0]
+    return Doubt(code) if is_doubt(entry) else Limit(code)
+
+
+def is_doubt(entry: str) -> bool:
+    return entry.partition(":")[0] in Doubt.__members__.values()

@@ -1,0 +1,130 @@
+"""The closed sets of codes. Each has one sentence and one remedy, and the reference page is generated from them."""
+
+from enum import StrEnum
+from typing import Self
+
+
+class Explained(StrEnum):
+    meaning: str
+    remedy: str
+
+    def __new__(cls, code: str, meaning: str = "", remedy: str = "") -> Self:
+        member = str.__new__(cls, code)
+        member._value_ = code
+        member.meaning = meaning
+        member.remedy = remedy
+        return member
+
+
+class Status(Explained):
+    """How far a table can be trusted, worst first."""
+
+    BLOCKED = "blocked", "The table stopped at `complete_through`, and later events are withheld."
+    PARTIAL = "partial", "The table went on past something that was left out or waived."
+    UNPROVEN = "unproven", "Nothing is known to be left out, but the export cannot show that the table is whole."
+    COMPLETE = "complete", "Every delivered event is applied, and every transaction is proven whole."
+
+
+class Disposition(Explained):
+    """What became of a delivered record: the first of these that fits."""
+
+    REPEAT = "repeat", "Another copy of a record that is already counted."
+    UNREADABLE = "unreadable", "It could not be read as a record of this format."
+    CONTROL = "control", "A transaction marker, tombstone, heartbeat or schema message."
+    OUT_OF_SCOPE = "out_of_scope", "An event of a table that the rules do not name."
+    CONFLICT = "conflict", "One of several differing copies of one event."
+    INVALID = "invalid", "An event that cannot be applied."
+    BOUNDARY = "boundary", "An event that the table's snapshot already covers."
+    WITHHELD = "withheld", "A sound event that is held back, as behind a block."
+    APPLIED = "applied", "An event that the table reflects."
+
+
+class Reason(Explained):
+    """Why something is on the problem list."""
+
+    INCOMPLETE_TRANSACTION = (
+        "incomplete_transaction",
+        "A committed transaction does not have the records that its producer declared.",
+        "Export the missing records again. If they are gone, take a new snapshot, or waive the problem.",
+    )
+    OPEN_TRANSACTION = (
+        "open_transaction",
+        "A transaction has no end marker.",
+        "At the end of a live export, wait for the next batch. Otherwise check that markers are exported too "
+        "(Debezium writes them to the topic <prefix>.transaction).",
+    )
+    GAP_IN_LOG = (
+        "gap_in_log",
+        "The export names a commit that it does not hold, so a file or a stretch of the log is missing.",
+        "Export the missing range again. If it is gone, take a new snapshot, or waive the problem.",
+    )
+    OPEN_SNAPSHOT = (
+        "open_snapshot",
+        "A snapshot has not come whole for this table.",
+        "Wait for the rest of it, or export it again. If the tables started without rows, set `begins: empty`.",
+    )
+    POSITION_RESET = (
+        "position_reset",
+        "The export holds positions from more than one log, and those do not compare.",
+        "Give the time at which the new log began under `export.log_starts`. If both are one log, waive the problem.",
+    )
+    CONFLICTING_COPY = (
+        "conflicting_copy",
+        "Copies of one event differ, so none is applied.",
+        "Waive the wrong variant, or quarantine the file that brought it.",
+    )
+    CONFLICTING_MARKER = (
+        "conflicting_marker",
+        "End markers of one transaction differ, and the largest counts are required.",
+        "None is needed: a connector that restarts inside a transaction counts only what it sent again.",
+    )
+    UNREADABLE_RECORD = (
+        "unreadable_record",
+        "A record or a file could not be read.",
+        "Deliver a sound copy under a new name, and quarantine the damaged file.",
+    )
+    NO_POSITION = (
+        "no_position",
+        "The event has no source position, so it cannot be ordered.",
+        "Export it again with its position, and quarantine the file. Or waive the problem to go on without it.",
+    )
+    UNKNOWN_OPERATION = (
+        "unknown_operation",
+        "The event's operation is unknown, or is a truncate that the rules forbid.",
+        "Check `export.format` and `rules.truncate`, or waive the problem to go on without the event.",
+    )
+    MISSING_KEY = (
+        "missing_key",
+        "A part of the event's key is absent or null.",
+        "Choose a key that is never null and is in the source's replica identity, or waive the problem.",
+    )
+    MISSING_IMAGE = (
+        "missing_image",
+        "The event lacks the row that its operation needs.",
+        "Have the source log row images (a replica identity, `binlog_row_image=FULL`), or waive the problem.",
+    )
+    BAD_VALUE = (
+        "bad_value",
+        "A value does not fit its column's type exactly, or is in a new column that the rules forbid.",
+        "Declare the column under `columns` with a type that holds it, such as VARCHAR, or waive the problem.",
+    )
+    AMBIGUOUS_ORDER = (
+        "ambiguous_order",
+        "Events of one key share a position, so their order is unknown.",
+        "Have the producer write a finer position, take a new snapshot, or waive the problem.",
+    )
+    KEY_NOT_LIVE = (
+        "key_not_live",
+        "The event updates or deletes a row that does not exist.",
+        "Look for a lost insert or snapshot row, and check `begins`. Or set `rules.not_live: upsert`.",
+    )
+    KEY_ALREADY_LIVE = (
+        "key_already_live",
+        "The event inserts a row that exists.",
+        "Look for a lost delete or truncate, and check that the key is unique. Or set `rules.not_live: upsert`.",
+    )
+    UNAVAILABLE_VALUE = (
+        "unavailable_value",
+        "The event leaves a value out, and there is no earlier one to keep, or the rules forbid keeping it.",
+        "Have the source log whole rows (`REPLICA IDENTITY FULL`) and take a new snapshot, or waive the problem.",
+    )

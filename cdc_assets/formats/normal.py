@@ -1,0 +1,151 @@
+"""The normal form that every reader writes and the engine reads. Nothing after it knows a producer's spelling.
+
+A *part* is the result of reading a batch of kept files: Parquet files in the three schemas below, and `PartFacts`.
+Every record is exactly one of: a row of EVENTS, a row of MARKS with `is_record`, a row of UNREADABLE, or a count in
+`PartFacts.controls`. Positions are in the sortable spelling of `positions.py`. Times are microseconds since 1970.
+"""
+
+from enum import StrEnum
+from pathlib import Path
+
+import msgspec
+import pyarrow as pa
+
+LINE_BITS = 36
+
+
+def record_id(file_number: int, line: int) -> int:
+    return file_number << LINE_BITS | line
+
+
+class Operation(StrEnum):
+    SNAPSHOT = "snapshot"
+    INSERT = "insert"
+    UPDATE = "update"
+    UPSERT = "upsert"  # right whether or not its key is live, as a row of an incremental snapshot is
+    DELETE = "delete"
+    TRUNCATE = "truncate"
+    UPDATE_BEFORE = "update_before"  # the halves of an update that comes as two records: a delete, then an insert
+    UPDATE_AFTER = "update_after"
+    UNKNOWN = "unknown"
+
+
+class Framing(StrEnum):
+    FRAMED = "framed"  # the producer promises markers for this event's transaction
+    LOOSE = "loose"  # it promises none; the event may still name its transaction
+    ALONE = "alone"  # it needs none: a snapshot row, a MySQL truncate
+
+
+class MarkKind(StrEnum):
+    BEGIN = "begin"
+    END = "end"
+    AT_LEAST = "at_least"  # a row's ordinal shows that its transaction has at least `event_count` events
+    SNAPSHOT = "snapshot"  # `subject` is a SnapshotMark of `table_name`
+
+
+class SnapshotMark(StrEnum):
+    FIRST = "first"
+    FIRST_IN_TABLE = "first_in_table"
+    LAST_IN_TABLE = "last_in_table"
+    LAST = "last"
+
+
+EVENTS = pa.schema(
+    [
+        ("record_id", pa.int64()),
+        ("table_name", pa.string()),
+        ("operation", pa.string()),
+        ("position", pa.string()),  # '' for a snapshot row that has none; null only with the fault no_position
+        ("key", pa.string()),  # null out of scope, for a truncate, and where it cannot be read
+        ("old_key", pa.string()),  # only on an update that changes its key
+        ("transaction_id", pa.string()),  # null for an event that is ALONE
+        ("framing", pa.string()),
+        ("commits_later", pa.bool_()),  # the log interleaves transactions, so a commit lies beyond its last event
+        ("previous_commit", pa.string()),  # where the event names the commit before its own
+        ("committed_at", pa.int64()),
+        ("content", pa.int64()),  # the first 15 hex digits of the content digest
+        ("fault", pa.string()),  # a Reason, if the record is invalid in itself; always null out of scope
+        ("fault_subject", pa.string()),  # the column at fault, if there is one
+        ("shape_id", pa.int64()),  # null unless there is an `image`
+        ("image", pa.string()),  # a sound new row in scope: a JSON array with one cell for each column of its shape
+    ]
+)
+
+MARKS = pa.schema(
+    [
+        ("record_id", pa.int64()),
+        ("is_record", pa.bool_()),  # true for just one row of a marker record; false where an event implies the mark
+        ("digest", pa.int64()),  # equal for records that say the same, whatever their connector clocks
+        ("kind", pa.string()),
+        ("transaction_id", pa.string()),
+        # END: the commit. BEGIN: at or before it. AT_LEAST: the row's. SNAPSHOT: the snapshot's.
+        # Null on a BEGIN or END whose id is unique in the log: its transaction commits at its last event.
+        ("position", pa.string()),
+        ("fallback_position", pa.string()),  # where an END without a position stands if none of its events came
+        ("series", pa.string()),  # with `series_number`, a GTID: places such an END among its neighbours
+        ("series_number", pa.int64()),
+        ("previous_commit", pa.string()),  # on an END that names the commit before it
+        ("committed_at", pa.int64()),
+        ("needs_begin", pa.bool_()),  # on an END that proves nothing without its BEGIN
+        # An END with counts by table is one row for each table, and one with a null count if it lists none.
+        # A count with a null table is of all the transaction's events, in scope or not.
+        ("table_name", pa.string()),
+        ("event_count", pa.int64()),
+        ("subject", pa.string()),
+    ]
+)
+
+UNREADABLE = pa.schema(
+    [
+        ("record_id", pa.int64()),
+        ("table_name", pa.string()),  # where the path names it
+        ("variant", pa.string()),  # the first 15 hex digits of the SHA-256 of the record, or of a damaged file
+        ("cause", pa.string()),  # for the user; it depends on the bytes and the rules alone
+    ]
+)
+
+
+class Column(msgspec.Struct, frozen=True):
+    name: str
+    type: str | None
+    """The published type, if it is declared or carried. None where it follows from the JSON kinds."""
+    is_unavailable: bool = False
+    is_filled: bool = False
+    """Its schema gives a default or forbids null, so the source did not leave it null in older rows."""
+
+
+class Shape(msgspec.Struct, frozen=True):
+    """The columns of an image, in the record's order. Its id is a hash of these fields, equal in every process."""
+
+    table_name: str
+    columns: tuple[Column, ...]
+    describes_table: bool = False
+    """It lists every column that the table then had, as an embedded schema does."""
+    omits_nulls: bool = False
+
+
+class PartFacts(msgspec.Struct):
+    """What is true of a part as a whole. Each field merges by sum or by union, so arrival cannot matter."""
+
+    records: int = 0
+    """Counted as the files were split."""
+    controls: int = 0
+    """Tombstones, heartbeats and schema messages: records that say nothing of rows or transactions."""
+    repeated_controls: int = 0
+    """The same, in a file that `is_copy`."""
+    shapes: dict[int, Shape] = {}
+    kinds: dict[str, dict[str, set[str]]] = {}
+    """Table -> column without a type -> the types that its values in sound events would need."""
+    column_names: dict[str, set[str]] = {}
+    """Table in scope -> every member name in any image, sound or not. It finds a misspelt key."""
+    caveats: dict[str, set[str]] = {}
+    """Table in scope -> codes for `unproven` that its records give cause for."""
+    logs: dict[int, set[str]] = {}
+    """How many of `export.log_starts` precede a record -> the names of the logs that such records come from."""
+
+
+class Part(msgspec.Struct):
+    events: list[Path]
+    marks: list[Path]
+    unreadable: list[Path]
+    facts: PartFacts
