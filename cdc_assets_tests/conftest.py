@@ -1,0 +1,16 @@
+"""Fixtures for every test."""
+
+import itertools
+
+import pytest
+
+pytest.register_assert_rewrite("cdc_assets_tests.support")
+
+
+@pytest.fixture
+def workspace(tmp_path):
+    """Makes a `Workspace` from rules. Each call gives a new folder."""
+    from cdc_assets_tests.support import Workspace  # Imported late, so that its assertions are rewritten.
+
+    numbers = itertools.count(1)
+    return lambda rules, engine=None: Workspace(tmp_path / f"workspace-{next(numbers)}", rules, engine)
