@@ -1,0 +1,54 @@
+"""Split a kept file into records of JSON text, whatever holds them. docs/files.md is the specification."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import chain
+
+import zstandard
+
+from cdc_assets.contract.errors import StoreError
+from cdc_assets.contract.rules import Rules
+from cdc_assets.contract.work import KeptFile
+from cdc_assets.formats.containers import json_stream
+from cdc_assets.formats.containers.json_lines import split_lines
+from cdc_assets.formats.containers.records import DamagedFile, Records, Unreadable, in_chunks
+from cdc_assets.formats.containers.text import HEAD_BYTES, as_utf8, skip
+from cdc_assets.formats.containers.unpacking import Allowance, chunks_of, codec_of, peek, spooled, unpack
+
+__all__ = ["Records", "Unreadable", "split_records"]
+
+_MAGIC_BYTES = 16
+
+
+def split_records(file: KeptFile, rules: Rules) -> Iterator[Records]:
+    """The file's records, in order and in bounded memory. A damaged file is one unreadable record."""
+    allowance = Allowance(file.size, rules.limits.decompression_ratio)
+    try:
+        with ExitStack() as held:
+            magic, chunks = peek(_delivered_bytes(file), _MAGIC_BYTES)
+            if codec := codec_of(magic):
+                unpacked = held.enter_context(spooled(unpack(chunks, codec, allowance)))
+                magic, chunks = peek(chunks_of(unpacked), _MAGIC_BYTES)
+            if magic.startswith(b"PK\3\4") or codec_of(magic):
+                raise DamagedFile("it is a zip archive, or is compressed twice; deliver its contents instead")
+            yield from _split_text(chunks, rules)
+    except DamagedFile as damage:
+        yield Records([1], [Unreadable.file(file.sha256, str(damage))])
+
+
+def _delivered_bytes(file: KeptFile) -> Iterator[bytes]:
+    try:
+        with file.blob.open("rb") as blob, zstandard.ZstdDecompressor().stream_reader(blob) as stream:
+            yield from chunks_of(stream)
+    except (OSError, zstandard.ZstdError) as error:
+        remedy = "Restore the store from a backup, or run again with a new store."
+        raise StoreError(f"Cannot read the kept copy of {file.path} at {file.blob}: {error}.", remedy) from None
+
+
+def _split_text(chunks: Iterator[bytes], rules: Rules) -> Iterator[Records]:
+    head, text = as_utf8(chunks)
+    if length := json_stream.comment_length(head):
+        head, text = peek(chain([b"\n" * head.count(b"\n", 0, length)], skip(text, length)), HEAD_BYTES)
+    if not json_stream.has_object_line(head) and json_stream.starts_stream(head):
+        return in_chunks(json_stream.split_stream(text, rules.limits))
+    return split_lines(text, rules.limits)
