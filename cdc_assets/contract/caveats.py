@@ -96,6 +96,46 @@ class Limit(Explained):
         "Changes are replayed on top of a load without positions. If one is lost, an older value hides the loaded one.",
         "Start a fresh export.",
     )
+    UNCOUNTED_ROWS = (
+        "uncounted_rows",
+        "Transaction markers carry no counts, so a row or a transaction lost between them would not show.",
+        "Compare the row count with the source's, or use a producer that counts.",
+    )
+    UNLOGGED_CASCADES = (
+        "unlogged_cascades",
+        "MySQL does not log what a foreign key's cascade deletes or updates, so those rows stay as they were.",
+        "Make such changes with statements of their own, or take a new snapshot after them.",
+    )
+    UNSIGNED_BIGINT = (
+        "unsigned_bigint",
+        "If the source column is an unsigned bigint, values from 2^63 arrive as negative numbers.",
+        "Set `bigint.unsigned.handling.mode=precise`, or declare the column as UBIGINT to have them listed.",
+    )
+    ZERO_DATES = (
+        "zero_dates",
+        "The producer sends a MySQL zero date as null or as the start of 1970.",
+        "Forbid zero dates at the source, with `NO_ZERO_DATE` in `sql_mode`.",
+    )
+    DEFAULT_FOR_NULL = (
+        "default_for_null",
+        "The producer may have sent the column's default in place of a null.",
+        "Set `replace.null.with.default=false` on the converter and on any flattening transform.",
+    )
+    NAN_AS_NULL = (
+        "nan_as_null",
+        "The producer may have sent NaN or an infinity as null.",
+        "Set `decimal.handling.mode=string` for Debezium, or `numeric-data-types-as-string=1` for wal2json.",
+    )
+    LITERAL_PLACEHOLDER = (
+        "literal_placeholder",
+        "The placeholder for an unchanged value came, and it cannot be told from a row that stores that very text.",
+        "If the source may store it, choose another `unavailable.value.placeholder` and `export.unavailable_value`.",
+    )
+    DROPPED_DELETES = (
+        "dropped_deletes",
+        "The flattening transform turns a delete into a tombstone, which has no position, so deleted rows stay.",
+        "Set `delete.tombstone.handling.mode=rewrite`, and take a new snapshot.",
+    )
 
 
 def explain_caveat(entry: str) -> Explained:

@@ -5,6 +5,7 @@ from typing import Any, Literal, Self, get_args
 
 from pydantic import ByteSize, Field, field_validator, model_validator
 
+from cdc_assets.contract.column_types import parse_type
 from cdc_assets.contract.errors import RulesError
 from cdc_assets.contract.export_rules import ExportRules, Limits
 from cdc_assets.contract.hist_union_rules import HistUnionRules
@@ -36,6 +37,16 @@ class TableRules(Section):
         if isinstance(key, list) and len(set(map(str, key))) < len(key):
             raise ValueError("a column is named twice")
         return [key] if isinstance(key, str) else key
+
+    @field_validator("columns")
+    @classmethod
+    def _types_are_known(cls, columns: dict[str, str]) -> dict[str, str]:
+        for column, declared in columns.items():
+            try:
+                parse_type(declared)
+            except ValueError as error:
+                raise ValueError(f"column '{column}': {error}") from None
+        return columns
 
 
 class Choices(Section):
