@@ -81,14 +81,14 @@ MARKS = pa.schema(
         # END: the commit. BEGIN: at or before it. AT_LEAST: the row's. SNAPSHOT: the snapshot's.
         # Null on a BEGIN or END whose id is unique in the log: its transaction commits at its last event.
         ("position", pa.string()),
-        ("fallback_position", pa.string()),  # where an END without a position stands if none of its events came
-        ("series", pa.string()),  # with `series_number`, a GTID: places such an END among its neighbours
+        ("fallback_position", pa.string()),  # where a BEGIN or END without a position stands if none of its events came
+        ("series", pa.string()),  # with `series_number`, a GTID: places such a mark among its neighbours
         ("series_number", pa.int64()),
         ("previous_commit", pa.string()),  # on an END that names the commit before it
         ("committed_at", pa.int64()),
         ("needs_begin", pa.bool_()),  # on an END that proves nothing without its BEGIN
-        # An END with counts by table is one row for each table, and one with a null count if it lists none.
-        # A count with a null table is of all the transaction's events, in scope or not.
+        # An END with counts by table is one row for each table, or the row ('', 0) if it lists none. A count with
+        # a null table is of all the transaction's events, in scope or not. An END without counts has two nulls.
         ("table_name", pa.string()),
         ("event_count", pa.int64()),
         ("subject", pa.string()),
