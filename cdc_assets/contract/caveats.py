@@ -61,6 +61,16 @@ class Doubt(Explained):
         "Newer rows come without the column, so it may have been dropped or renamed, and older values may be stale.",
         "Export with schemas, or take a new snapshot.",
     )
+    UNNUMBERED_ROWS = (
+        "unnumbered_rows",
+        "Rows come without their number in the transaction, so any but the last could be lost unseen.",
+        "For Maxwell set `output_xoffset=true`.",
+    )
+    AMBIGUOUS_SPELLING = (
+        "ambiguous_spelling",
+        "A value such as `1,234` or `01/02/2025` can be read in two ways, so its event is invalid.",
+        "Set `export.decimal_mark` or `export.date_order`.",
+    )
 
 
 class Limit(Explained):
@@ -135,6 +145,21 @@ class Limit(Explained):
         "dropped_deletes",
         "The flattening transform turns a delete into a tombstone, which has no position, so deleted rows stay.",
         "Set `delete.tombstone.handling.mode=rewrite`, and take a new snapshot.",
+    )
+    AMBIGUOUS_NULL = (
+        "ambiguous_null",
+        "CSV cannot show whether an empty field, `NULL` or `\\N` in this column meant null or that text.",
+        "Have the producer write a null spelling of its own, and name it under `export.csv.null_text`.",
+    )
+    UNSEEN_KEY_CHANGES = (
+        "unseen_key_changes",
+        "Without old values, an update that changes a key leaves the old row behind.",
+        "Have DMS add before images of the key columns.",
+    )
+    LOST_BATCHES = (
+        "lost_batches",
+        "A batch does not name the one before it, so one that is lost as a whole would not show.",
+        "Keep every unload until it has landed; a stream does not serve it twice.",
     )
 
 

@@ -3,13 +3,27 @@
 import re
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
-from pydantic import ByteSize, Field, ValidationInfo, field_validator
+from pydantic import ByteSize, Field, ValidationInfo, field_validator, model_validator
 
+from cdc_assets.contract.built_in_layouts import BUILT_IN
+from cdc_assets.contract.layouts import CsvOptions, Layout, TableFiles
 from cdc_assets.contract.section import Section, beside_rules
 
-Format = Literal["debezium", "wal2json"]
+Format = Literal[
+    "debezium",
+    "wal2json",
+    "goldengate",
+    "dms",
+    "dms_json",
+    "datastream",
+    "maxwell",
+    "sqlserver",
+    "snowflake",
+    "delta",
+    "custom",
+]
 Begins = Literal["snapshot", "empty", "overlapping_snapshot"]
 
 
@@ -35,6 +49,28 @@ class ExportRules(Section):
     unavailable_value: str = Field(
         "__debezium_unavailable_value", min_length=1, description="Debezium's `unavailable.value.placeholder`."
     )
+    layout: Layout | None = Field(
+        None, description="The fields of a `custom` log, or those that differ from a built-in format's."
+    )
+    files: dict[str, TableFiles] = Field({}, description="Each table's files, where records do not name their table.")
+    csv: CsvOptions = Field(default_factory=CsvOptions, description="How CSV files are spelled.")
+    decimal_mark: Literal[".", ","] | None = Field(None, description="Settles a number such as `1,234` in text.")
+    date_order: Literal["dmy", "mdy"] | None = Field(None, description="Settles a date such as `01/02/2025` in text.")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in_built_in_layout(cls, given: Any) -> Any:
+        """After this, `layout` and `csv` are whole, and `layout` is None only for a format with a reader of its own."""
+        if not isinstance(given, dict):
+            return given
+        name = str(given.get("format", "debezium"))
+        layout, csv = given.get("layout") or {}, given.get("csv") or {}
+        if name in ("debezium", "wal2json") and (layout or given.get("files")):
+            raise ValueError(f"'layout' and 'files' do not apply to the format {name}. Set `format: custom`")
+        if name not in BUILT_IN or not isinstance(layout, dict) or not isinstance(csv, dict):
+            return given
+        only_position: dict[str, Any] = {"other_positions": []} if "position" in layout else {}
+        return given | {"layout": BUILT_IN[name].layout | only_position | layout, "csv": BUILT_IN[name].csv | csv}
 
     @field_validator("location")
     @classmethod
