@@ -8,6 +8,14 @@ the_parts_of_a_key_do_not_run_together:
   rows:
     a: x=`a,b` y=c v=1; x=`a","b` y=c v=3; x=a y=`b","c` v=4; x=ab y="" v=7; x="" y=ab v=6
 
+a_problem_names_its_key:
+  tables: {a: {key: [shop, slot]}}
+  log: |
+    100: update a slot=north shop=42; update b 42
+  rows: {a: , b: }
+  state: {a: blocked key_not_live, b: blocked key_not_live}
+  problems: ['key_not_live a key=`["42","north"]`', key_not_live b key=42]
+
 a_null_part_makes_a_key_missing:
   tables: {a: {key: [shop, slot]}}
   log: |
@@ -27,15 +35,14 @@ keys_are_equal_by_value_not_by_spelling:
   tables:
     decimal: {columns: {id: "DECIMAL(6,2)"}}
     instant: {columns: {id: TIMESTAMPTZ}}
-    uuid: {columns: {id: UUID}}
   log: |
     100: insert decimal 1.5 v=x; update decimal 1.50 v=y
     200: insert instant 2024-01-01T01:00:00+01:00 v=x; update instant 2024-01-01T00:00:00Z v=y
-    300: insert uuid A0EEBC99-9C0B-4EF8-BB6D-6BB9BD380A11 v=x; update uuid a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11 v=y
+    300: insert untyped 2.0 v=x; update untyped 2 v=y
   rows:
     decimal: 1.50 v=y
     instant: "`2024-01-01 00:00:00+00:00` v=y"
-    uuid: a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11 v=y
+    untyped: 2 v=y
 
 keys_of_other_types_keep_their_values:
   tables: {day: {columns: {id: DATE}}, bytes: {columns: {id: BLOB}}}

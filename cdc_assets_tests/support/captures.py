@@ -126,6 +126,9 @@ def _comparable(value, source_type):
             return bytes.fromhex(value)
         case "uuid", _:
             return str(value)
+        case "timestamp" | "date" as kind, "infinity" | "-infinity":
+            extremes = date if kind == "date" else datetime  # DuckDB gives Python these for its infinities.
+            return extremes.max if value == "infinity" else extremes.min
         case "timestamp" | "datetime", str():
             return datetime.fromisoformat(value)
         case "date", str():

@@ -21,7 +21,7 @@ class Phrase:
 
     def row(self, skipping=0):
         """The pairs, with a bare word after the first `skipping` ones as the column `id`."""
-        return {"id": _value(word) for word in self.words[skipping:]} | self.values
+        return dict(zip(["id"], map(_value, self.words[skipping:]), strict=False)) | self.values
 
 
 @dataclass
