@@ -1,0 +1,1 @@
+"""The replay's own reading of kept files. `reader.py` is the way in."""

@@ -1,0 +1,1 @@
+"""Debezium records, as docs/producers/debezium.md specifies them."""

@@ -1,0 +1,60 @@
+"""Debezium's BEGIN and END records."""
+
+import re
+from collections.abc import Container
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta, Struct
+
+from cdc_assets.replay.reading.debezium.connectors import binlog_position, sql_server_commit
+from cdc_assets.replay.reading.debezium.envelope import Envelope, time_of
+from cdc_assets.replay.reading.jsontext import Unreadable
+from cdc_assets.replay.reading.positions import Logs, lone_number
+from cdc_assets.replay.records import Marker
+
+TWO_NUMBERS = re.compile(r"([0-9]{1,40}):([0-9]{1,40})")
+
+_COUNT_LIMIT = 2**53
+_BINLOG_ID = re.compile(r"file=(.+),pos=([0-9]{1,40})", re.DOTALL)
+_GTID = re.compile(r"([0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}(?::[A-Za-z0-9_]+)?):([0-9]{1,18})")
+_MARIADB_GTID = re.compile(r"([0-9]{1,18})-[0-9]{1,18}-([0-9]{1,18})")
+
+
+class _Collection(Struct, gc=False):
+    data_collection: Annotated[str, Meta(min_length=1)]
+    event_count: Annotated[int, Meta(ge=0, lt=_COUNT_LIMIT)]
+
+
+_decode_collections = msgspec.json.Decoder(list[_Collection]).decode
+
+
+def read_marker(record: Envelope, scope: Container[str], logs: Logs) -> Marker:
+    is_end, time = record.status == "END", time_of(record.ts_ms)
+    counts, total = _counts(record, scope) if is_end else (None, None)
+    log = logs.at(time)
+    if numbers := TWO_NUMBERS.fullmatch(record.id):
+        return Marker(is_end, numbers[1], lone_number(log, int(numbers[2])), time, counts, total, None, True)
+    place: dict[str, Any] = {}
+    if offset := _BINLOG_ID.fullmatch(record.id):
+        place = {"fallback": binlog_position(log, offset[1], int(offset[2]), 1)}
+    elif gtid := _GTID.fullmatch(record.id) or _MARIADB_GTID.fullmatch(record.id):
+        place = {"series": gtid[1], "number": int(gtid[2])}
+    return Marker(is_end, record.id, sql_server_commit(log, record.id), time, counts, total, **place)
+
+
+def _counts(record: Envelope, scope: Container[str]) -> tuple[tuple[tuple[str, int], ...] | None, int | None]:
+    listed = bytes(record.data_collections)
+    is_list = listed.startswith(b"[")
+    by_table: dict[str, int] = {}
+    for entry in _decode_collections(listed) if is_list else ():
+        name = entry.data_collection
+        if name not in scope and name.count(".") >= 2:
+            name = name.partition(".")[2]
+        by_table[name] = by_table.get(name, 0) + entry.event_count
+    if by_table:
+        return tuple(sorted(by_table.items())), None
+    total = record.event_count
+    if type(total) is not int or not 0 <= total < _COUNT_LIMIT:
+        raise Unreadable
+    return ((), None) if is_list and total == 0 else (None, total)

@@ -1,0 +1,97 @@
+"""JSON that keeps every digit: parsing, canonical text and depth. A fractional number is held as `Raw`."""
+
+import hashlib
+import re
+from collections.abc import Callable
+from functools import cache
+from typing import Any, Generic, TypeVar, get_args
+
+import msgspec
+import numpy as np
+from msgspec import Raw, Struct
+
+LONGEST_INTEGER = 4300
+
+parse: Callable[[Any], Any] = msgspec.json.Decoder(float_hook=Raw).decode
+members_of: Callable[[Any], dict[str, Raw]] = msgspec.json.Decoder(dict[str, Raw]).decode
+checked: Callable[[Any], Raw] = msgspec.json.Decoder(Raw).decode
+compact = msgspec.json.Encoder().encode
+canonical = msgspec.json.Encoder(order="sorted").encode
+
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
+_AS_BRACES = bytes.maketrans(b"[]", b"{}")
+_BARE_STRING = re.compile(rb'"[^"]*"?')
+
+Shaped = TypeVar("Shaped", bound=Struct)
+
+
+class Unreadable(ValueError):
+    """A record is well-formed text, and still no record of its format."""
+
+
+NOT_A_RECORD = (Unreadable, msgspec.DecodeError)
+
+
+def plain_text(value: Any) -> str:
+    return value if type(value) is str else canonical(value).decode()
+
+
+def content_digest(transaction: str | None, before: bytes, after: bytes) -> str:
+    content = [transaction, parse(before) if before else None, parse(after) if after else None]
+    return hashlib.md5(canonical(content), usedforsecurity=False).hexdigest()[:15]
+
+
+def nests_deeper(text: bytes, limit: int) -> bool:
+    if b"\\" in text:
+        text = text.replace(b"\\\\", b"").replace(b'\\"', b"")
+    skeleton = text.translate(_AS_BRACES, _NOT_STRUCTURE).replace(b'""', b"")
+    if len(skeleton) <= limit:
+        return False
+    is_opener = np.frombuffer(_BARE_STRING.sub(b"", skeleton), np.uint8) == ord("{")
+    return bool((is_opener.view(np.int8) * 2 - 1).cumsum(dtype=np.int32).max(initial=0) > limit)
+
+
+class Lenient(Generic[Shaped]):
+    """Decodes an object into a struct. A member of the wrong kind becomes None, where msgspec would refuse it."""
+
+    def __init__(self, shape: type[Shaped]) -> None:
+        self._shape = shape
+        self.strictly: Callable[[Any], Shaped] = msgspec.json.Decoder(shape, float_hook=Raw).decode
+
+    def decode(self, text: bytes | Raw) -> Shaped:
+        try:
+            return self.strictly(text)
+        except msgspec.ValidationError:
+            readers = _member_readers(self._shape)
+            given = {name: raw for name, raw in members_of(text).items() if name in readers}
+            return self._shape(**{readers[name][0]: _or_none(readers[name][1], raw) for name, raw in given.items()})
+
+
+@cache
+def _member_readers(shape: type[Struct]) -> dict[str, tuple[str, Callable[[Raw], Any]]]:
+    readers: dict[str, tuple[str, Callable[[Raw], Any]]] = {}
+    for field in msgspec.structs.fields(shape):
+        inner = [kind for kind in get_args(field.type) if isinstance(kind, msgspec.StructMeta)]
+        decoder = Lenient(inner[0]) if inner else msgspec.json.Decoder(field.type, float_hook=Raw)
+        readers[field.encode_name] = field.name, decoder.decode
+    return readers
+
+
+def _or_none(read: Callable[[Raw], Any], raw: Raw) -> Any:
+    try:
+        return read(raw)
+    except msgspec.ValidationError:
+        return None
+
+
+def parse_around_long_integers(text: bytes | Raw) -> Any:
+    """Like `parse`, for what is no image. An integer too long to convert stays `Raw`, and so is of the wrong kind."""
+    try:
+        return parse(text)
+    except msgspec.ValidationError:
+        opener = bytes(text).lstrip()[:1]
+        if opener == b"{":
+            return {name: parse_around_long_integers(raw) for name, raw in members_of(text).items()}
+        if opener == b"[":
+            return [parse_around_long_integers(raw) for raw in msgspec.json.decode(text, type=list[Raw])]
+        return checked(text)

@@ -1,0 +1,67 @@
+"""Positions as bytes that compare as the source's do: the log, the parts, the spelling, and an end mark."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from cdc_assets.replay.records import Position
+
+# UTF-8 has neither byte. Both are above the first byte of any part, so a position with fewer parts is the greater.
+_SPELLING, _END = b"\xfe", b"\xff"
+_TEXT_PART = b"\xf0"
+_NUMBER_LIMIT = 10**40
+_PG_LSN = re.compile(r"([0-9a-fA-F]{1,8})/([0-9a-fA-F]{1,8})")
+
+
+class Logs:
+    """Tells which of the export's logs a time falls in."""
+
+    def __init__(self, starts: Sequence[datetime]) -> None:
+        epoch = datetime(1970, 1, 1, tzinfo=UTC)
+        self.starts = [(start - epoch) // timedelta(microseconds=1) for start in starts]
+
+    def at(self, time: int | None) -> int:
+        return 0 if time is None else bisect_right(self.starts, time)
+
+
+def number(value: Any) -> int | None:
+    """An integer from 0 to below 10**40, which may be spelled as a string."""
+    if type(value) is int:
+        return value if 0 <= value < _NUMBER_LIMIT else None
+    if type(value) is str and value.isdigit() and value.isascii() and len(value) <= 40:
+        return int(value)
+    return None
+
+
+def pg_lsn(text: Any) -> int | None:
+    halves = _PG_LSN.fullmatch(text) if type(text) is str else None
+    return int(halves[1], 16) << 32 | int(halves[2], 16) if halves else None
+
+
+def lone_number(log: int, value: int) -> Position:
+    """A position of one number, which is its own spelling."""
+    digits = b"%d" % value
+    return b"%c%c%b\xff" % (log, len(digits), digits)
+
+
+def spelled(log: int, parts: Sequence[int | str], spelling: str) -> Position:
+    return b"".join([bytes([log]), *map(_part, parts), _SPELLING, spelling.encode(), _END])
+
+
+def _part(part: int | str) -> bytes:
+    if isinstance(part, str):
+        return _TEXT_PART + part.encode().replace(b"\0", b"\0\xfd") + b"\0\0"
+    digits = b"%d" % part
+    return bytes([len(digits)]) + digits
+
+
+def spell(position: Position) -> str:
+    return position[max(position.rfind(_SPELLING, 1), 1) + 1 : -1].decode()
+
+
+def split_log(text: str, log: int) -> tuple[str, int]:
+    """Take a user's `@2` off a position. Without one it stays in the given log."""
+    found = re.fullmatch(r"(.+)@([1-9][0-9]?)", text)
+    return (found[1], int(found[2]) - 1) if found else (text, log)

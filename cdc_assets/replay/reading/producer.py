@@ -1,0 +1,68 @@
+"""What the readers of all producers share: one stretch of a file in, one batch out."""
+
+from abc import ABC, abstractmethod
+from collections import defaultdict
+from collections.abc import Iterator
+
+from cdc_assets.contract.rules import Rules
+from cdc_assets.contract.work import KeptFile
+from cdc_assets.replay.reading.files.stretch import Stretch
+from cdc_assets.replay.reading.files.stretches import stretches_of
+from cdc_assets.replay.reading.images import judge
+from cdc_assets.replay.reading.jsontext import LONGEST_INTEGER, NOT_A_RECORD, content_digest, parse
+from cdc_assets.replay.reading.layout import Layout
+from cdc_assets.replay.reading.positions import Logs, split_log
+from cdc_assets.replay.records import START, Batch, Event, Position
+
+
+class Producer(ABC):
+    def __init__(self, rules: Rules) -> None:
+        self.rules = rules
+        self.logs = Logs(rules.source.log_starts)
+        self.batch = Batch()
+        self._waiting: dict[Layout, list[Event]] = defaultdict(list)
+
+    @abstractmethod
+    def read_record(self, text: bytes) -> None:
+        """Add one record to the batch, or raise one of NOT_A_RECORD before adding anything."""
+
+    @abstractmethod
+    def position_from_text(self, text: str, log: int) -> Position | None: ...
+
+    def position(self, text: str, log: int = 0) -> Position:
+        position = self.position_from_text(*split_log(text, log))
+        if position is None:
+            raise ValueError(f"'{text}' is not a position")
+        return position
+
+    def load_position(self) -> Position:
+        """Where a snapshot row stands if it carries no position."""
+        boundary = self.rules.source.boundary
+        return (boundary and self.position_from_text(*split_log(boundary, 0))) or START
+
+    def read(self, file: KeptFile) -> Iterator[Batch]:
+        return map(self.read_stretch, stretches_of(file, self.rules.limits))
+
+    def read_stretch(self, stretch: Stretch) -> Batch:
+        self.batch = batch = Batch(record_count=len(stretch.records) + len(stretch.refused))
+        batch.unreadable.extend((None, digest) for digest in stretch.refused)
+        read_record = self.read_record
+        for index, text in enumerate(stretch.records):
+            try:
+                read_record(text)
+            except NOT_A_RECORD:
+                batch.unreadable.append((None, stretch.digest(index)))
+        for layout, events in self._waiting.items():
+            judge(events, layout, batch)
+        self._waiting.clear()
+        return batch
+
+    def add_event(self, event: Event, layout: Layout | None) -> None:
+        """An event out of scope has no layout."""
+        if layout is None:
+            event.variant = content_digest(event.transaction, event.before, event.after)
+        else:
+            if len(event.before) + len(event.after) > LONGEST_INTEGER:
+                parse(b"[%b,%b]" % (event.before or b"0", event.after or b"0"))  # refuses a longer integer
+            self._waiting[layout].append(event)
+        self.batch.events.append(event)

@@ -1,0 +1,52 @@
+"""The reader that the fold is handed."""
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
+
+import pyarrow as pa
+
+from cdc_assets.contract.rules import Rules
+from cdc_assets.contract.work import KeptFile
+from cdc_assets.replay.reading import positions
+from cdc_assets.replay.reading.debezium.records import Debezium
+from cdc_assets.replay.reading.images import read_images
+from cdc_assets.replay.reading.jsontext import content_digest
+from cdc_assets.replay.reading.producer import Producer
+from cdc_assets.replay.reading.values import arrays, widening
+from cdc_assets.replay.reading.values.typenames import declared_typing
+from cdc_assets.replay.reading.wal2json import Wal2json
+from cdc_assets.replay.records import Batch, Event, Position, Reader, Shape
+
+
+def open_reader(rules: Rules) -> Reader:
+    return _ExportReader(Debezium(rules) if rules.source.format == "debezium" else Wal2json(rules))
+
+
+class _ExportReader:
+    def __init__(self, producer: Producer) -> None:
+        self._producer = producer
+
+    def read(self, file: KeptFile) -> Iterator[Batch]:
+        return self._producer.read(file)
+
+    def variant(self, event: Event, shape: Shape | None) -> str:
+        return content_digest(event.transaction, event.before, event.after)
+
+    def position(self, text: str, log: int = 0) -> Position:
+        return self._producer.position(text, log)
+
+    def spell(self, position: Position) -> str:
+        return positions.spell(position)
+
+    def declared(self, table: str) -> dict[str, str]:
+        columns = self._producer.rules.tables[table].columns
+        return {name: declared_typing(kind).published or "VARCHAR" for name, kind in columns.items()}
+
+    def widest(self, types: Collection[str]) -> str:
+        return widening.widest(types)
+
+    def values(self, shape: Shape, images: Sequence[bytes]) -> list[dict[str, Any]]:
+        return read_images(shape, images)
+
+    def array(self, values: list[Any], column_type: str) -> pa.Array:
+        return arrays.arrow_array(values, column_type)

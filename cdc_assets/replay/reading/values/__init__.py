@@ -1,0 +1,1 @@
+"""Values and their types, as docs/types.md specifies them."""
