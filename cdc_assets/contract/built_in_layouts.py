@@ -17,7 +17,11 @@ _GOLDENGATE = BuiltIn(
         "table": "table",
         "operation": "op_type",
         "operations": {
-            **{"I": "insert", "U": "update", "D": "delete", "T": "truncate", "DDL": "control"},
+            "I": "insert",
+            "U": "update",
+            "D": "delete",
+            "T": "truncate",
+            "DDL": "control",
             **{word.upper(): word for word in ("insert", "update", "upsert", "delete", "truncate")},
         },
         "position": {"field": "pos", "width": 20},

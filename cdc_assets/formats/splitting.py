@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from itertools import chain
 
 import zstandard
@@ -9,15 +10,18 @@ import zstandard
 from cdc_assets.contract.errors import StoreError
 from cdc_assets.contract.rules import Rules
 from cdc_assets.contract.work import KeptFile
-from cdc_assets.formats.containers import json_stream
+from cdc_assets.formats.containers import avro, json_stream, parquet
+from cdc_assets.formats.containers.csv_columns import CsvFile
 from cdc_assets.formats.containers.json_lines import split_lines
-from cdc_assets.formats.containers.records import DamagedFile, Records, Unreadable, in_chunks
+from cdc_assets.formats.containers.records import WHITE_SPACE, DamagedFile, Records, Unreadable, in_chunks
 from cdc_assets.formats.containers.text import HEAD_BYTES, as_utf8, skip
 from cdc_assets.formats.containers.unpacking import Allowance, chunks_of, codec_of, peek, spooled, unpack
+from cdc_assets.formats.table_paths import table_of_path
 
 __all__ = ["Records", "Unreadable", "split_records"]
 
 _MAGIC_BYTES = 16
+_TYPED_CONTAINERS = {avro.MAGIC: avro.split_avro, parquet.MAGIC: parquet.split_parquet}
 
 
 def split_records(file: KeptFile, rules: Rules) -> Iterator[Records]:
@@ -31,7 +35,10 @@ def split_records(file: KeptFile, rules: Rules) -> Iterator[Records]:
                 magic, chunks = peek(chunks_of(unpacked), _MAGIC_BYTES)
             if magic.startswith(b"PK\3\4") or codec_of(magic):
                 raise DamagedFile("it is a zip archive, or is compressed twice; deliver its contents instead")
-            yield from _split_text(chunks, rules)
+            if split_typed := _TYPED_CONTAINERS.get(magic[:4]):
+                yield from split_typed(held.enter_context(spooled(chunks)), allowance, rules.limits)
+            else:
+                yield from _split_text(chunks, file.path, rules)
     except DamagedFile as damage:
         yield Records([1], [Unreadable.file(file.sha256, str(damage))])
 
@@ -45,10 +52,17 @@ def _delivered_bytes(file: KeptFile) -> Iterator[bytes]:
         raise StoreError(f"Cannot read the kept copy of {file.path} at {file.blob}: {error}.", remedy) from None
 
 
-def _split_text(chunks: Iterator[bytes], rules: Rules) -> Iterator[Records]:
+def _split_text(chunks: Iterator[bytes], path: str, rules: Rules) -> Iterator[Records]:
     head, text = as_utf8(chunks)
     if length := json_stream.comment_length(head):
         head, text = peek(chain([b"\n" * head.count(b"\n", 0, length)], skip(text, length)), HEAD_BYTES)
-    if not json_stream.has_object_line(head) and json_stream.starts_stream(head):
+    if json_stream.has_object_line(head):
+        return split_lines(text, rules.limits)
+    if json_stream.starts_stream(head):
         return in_chunks(json_stream.split_stream(text, rules.limits))
+    layout = rules.source.layout
+    if layout and layout.reads_csv and not head.lstrip(WHITE_SPACE).startswith(b"{"):
+        table = None if layout.table else table_of_path(path, rules)
+        rows = CsvFile(path, table, layout, rules).records(head, text)
+        return (replace(records, is_csv=True) for records in in_chunks(rows))
     return split_lines(text, rules.limits)

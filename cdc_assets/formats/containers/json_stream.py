@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from cdc_assets.contract.export_rules import Limits
-from cdc_assets.formats.containers.records import WHITE_SPACE, Item, Unreadable, checked, too_long
+from cdc_assets.formats.containers.records import WHITE_SPACE, Item, Unreadable, checked, read_at_least, too_long
 
 _VOTING_LINES = 20
 _COMMENT = re.compile(rb"[ \t\r\n]*/\*.*?\*/", re.DOTALL)
@@ -65,7 +65,7 @@ def split_stream(chunks: Iterable[bytes], limits: Limits) -> Iterator[tuple[int,
             yield number, too_long(text[start:at], limits)
             return
         if at >= len(text) - 1 and not has_ended:  # the record, or an escape at its end, may go on in the next chunk
-            more = _read_at_least(source, len(text) - start + 1)
+            more = read_at_least(source, len(text) - start + 1)
             text, at, has_ended = text[start:] + more, 0, not more
             continue
         if start == len(text):
@@ -100,12 +100,3 @@ def _record_end(text: bytes, start: int) -> int:
             return brace.end() - 1
         at = brace.end()
     return at
-
-
-def _read_at_least(source: Iterator[bytes], size: int) -> bytes:
-    """Doubling what is held keeps the rescanning of one long record linear."""
-    chunks = []
-    while size > 0 and (chunk := next(source, None)) is not None:
-        chunks.append(chunk)
-        size -= len(chunk)
-    return b"".join(chunks)

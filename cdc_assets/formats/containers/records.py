@@ -2,6 +2,7 @@
 
 import codecs
 import hashlib
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import accumulate
@@ -39,6 +40,17 @@ class Records:
     lines: Sequence[int]
     """From 1, and rising, so no two records of a file share one."""
     items: list[Item]
+    schema: bytes | None = None
+    """For Avro and Parquet, the schema S with which each item is exactly `{"schema":S,"payload":...}`."""
+    is_csv: bool = False
+
+    def payload(self, item: bytes) -> bytes:
+        return item if self.schema is None else item[len(self.schema) + len(b'{"schema":,"payload":') : -1]
+
+    def unreadable(self, item: bytes, cause: str) -> Unreadable:
+        """For an item that a reader cannot use. A row's digest does not depend on how it was spelled as JSON."""
+        is_row = self.is_csv or self.schema is not None
+        return Unreadable.of(canonical_row(self.payload(item)) if is_row else item, cause)
 
 
 class DamagedFile(Exception):
@@ -58,6 +70,20 @@ def in_chunks(numbered: Iterable[tuple[int, Item]]) -> Iterator[Records]:
             lines, items, size = [], [], 0
     if items:
         yield Records(lines, items)
+
+
+def read_at_least(source: Iterator[bytes], size: int) -> bytes:
+    """Doubling what is held keeps the rescanning of one long record linear."""
+    chunks = []
+    while size > 0 and (chunk := next(source, None)) is not None:
+        chunks.append(chunk)
+        size -= len(chunk)
+    return b"".join(chunks)
+
+
+def canonical_row(payload: bytes) -> bytes:
+    """What the digest of an Avro, Parquet or CSV row is taken over."""
+    return json.dumps(json.loads(payload), ensure_ascii=False, separators=(",", ":"), sort_keys=True).encode()
 
 
 def too_long(start: bytes, limits: Limits) -> Unreadable:

@@ -78,17 +78,19 @@ def codec_of(head: bytes) -> Codec | None:
     return next((codec for codec in (GZIP, ZSTD, XZ, BZ2) if re.match(codec.magic, head)), None)
 
 
-def unpack(chunks: Iterable[bytes], codec: Codec, allowance: Allowance) -> Iterator[bytes]:
+def unpack(chunks: Iterable[bytes], codec: Codec, allowance: Allowance, first_only: bool = False) -> Iterator[bytes]:
     """Every member in turn. Python's own file classes would pass over a damaged later member in silence."""
     member = None
     for chunk in chunks:
         for start in range(0, len(chunk), codec.step):
             data = chunk[start : start + codec.step]
-            while data := (data if member else data.lstrip(b"\0")):
+            while data := (data if member or first_only else data.lstrip(b"\0")):
                 member = member or codec.decompressor()
                 for piece in _feed(member, data, codec):
                     allowance.spend(len(piece))
                     yield piece
+                if member.eof and first_only:
+                    return
                 data, member = (member.unused_data, None) if member.eof else (b"", member)
     if member:
         raise DamagedFile(f"the {codec.name} file is cut off")
