@@ -16,6 +16,10 @@ lint: install ## Style, types and import rules
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+.PHONY: test-trino
+test-trino: install ## Hist-union on a real Trino, which is installed with micromamba and stopped afterwards
+	scripts/with-trino.sh $(BIN)/pytest -q -m trino cdc_assets_tests/hist_union
+
 install: $(VENV)/.dev
 
 $(BIN)/uv:

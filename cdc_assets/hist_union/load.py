@@ -1,0 +1,167 @@
+"""Bring one target up to date.
+
+Trino has no transaction across statements, so no step relies on an earlier one having been recorded. Rows enter
+the target through one statement that inserts what it lacks, or through a draft that is whole before it is renamed.
+"""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+
+from cdc_assets.contract.errors import CheckFailed, UsageError
+from cdc_assets.contract.hist_union_rules import HistUnionRules, UnionNames
+from cdc_assets.hist_union.difference import Difference, find_difference
+from cdc_assets.hist_union.layout import Layout, find, listed
+from cdc_assets.hist_union.session import Session, Unsupported
+from cdc_assets.hist_union.statements import Statements
+from cdc_assets.hist_union.watermarks import Marks, WatermarkLog, highest, source_marks
+
+
+class Action(StrEnum):
+    CREATED = "created"
+    APPENDED = "appended"
+    UNCHANGED = "unchanged"
+    RESHAPED = "reshaped"
+    """The columns changed, and every row was kept."""
+    REBUILT = "rebuilt"
+
+
+@dataclass
+class Load:
+    """What a run did to one target."""
+
+    action: Action
+    loaded_rows: int
+    late_rows: int = 0
+    """Those of the loaded rows that were at or under their source's watermark, or had none."""
+    vanished_rows: int = 0
+    """Rows that stay in the target though neither source has them now."""
+    watermarks: Marks = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def load_union(session: Session, names: UnionNames, rules: HistUnionRules, rebuild: bool = False) -> Load:
+    with session.writing(names):
+        layout = _plan(session, names, rules)
+        union = Statements(session.dialect, layout, layout.columns)
+        log = WatermarkLog(session, rules.log_schema)
+        logged = log.read(names)
+        for statement in union.create_missing_source():
+            session.execute(statement)
+        # Read before the load, so that a row which arrives meanwhile cannot raise a watermark without being loaded.
+        marks = source_marks(session, union)
+
+        if not layout.target_columns:
+            load = Load(Action.CREATED, _write(session, [f"create table {union.target} as\n{union.source_rows()}"]))
+        elif rebuild or layout.is_full_load:
+            load = _rebuild(session, layout)
+        else:
+            load = _catch_up(session, layout, rules, highest(logged))
+
+        load.watermarks = marks
+        log.record(marks, logged)
+        if not load.vanished_rows and not log.retract_above(marks, logged):
+            load.notes.append("inc_log holds a watermark above the sources' rows, and its connector cannot delete it.")
+    if layout.missing_source:
+        load.notes.append("Created {}, empty, with the columns of {}.".format(*layout.missing_source))
+    return load
+
+
+def _plan(session: Session, names: UnionNames, rules: HistUnionRules) -> Layout:
+    """Finish or undo a replacement that was interrupted, and work out the columns."""
+    layout = Layout.plan(names, session.union_schemas(names), rules)
+    if names.draft not in layout.schemas:
+        return layout
+    union = Statements(session.dialect, layout, layout.columns)
+    session.execute(f"drop table {union.draft}" if layout.target_columns else union.adopt_draft())
+    return Layout.plan(names, session.union_schemas(names), rules)
+
+
+def _rebuild(session: Session, layout: Layout) -> Load:
+    union = Statements(session.dialect, layout, layout.columns)
+    return Load(Action.REBUILT, _write(session, union.replace_target(union.source_rows())))
+
+
+def _catch_up(session: Session, layout: Layout, rules: HistUnionRules, logged: Marks) -> Load:
+    try:
+        columns = layout.comparable_columns()
+    except UsageError:
+        if rules.changed_rows != "rebuild":
+            raise
+        return _rebuild(session, layout)
+    union = Statements(session.dialect, layout, columns)
+    # The target's own columns say which rows it has: a column that is new to it may be filled in for old rows.
+    known = Statements(session.dialect, layout, [each for each in columns if find(layout.target_columns, each.name)])
+    is_reshaped = bool(layout.narrow_columns) or _names(layout) != [column.name for column in columns]
+    difference = find_difference(session, known, logged, counts_only=rules.recheck == "counts" and not is_reshaped)
+
+    if difference.vanished and rules.changed_rows == "rebuild":
+        load = _rebuild(session, layout)
+        load.late_rows = difference.late
+        load.notes.append(f"Rebuilt, because the sources no longer had {difference.vanished:,} of its rows.")
+        return load
+    if difference.edited and rules.changed_rows == "stop":
+        raise CheckFailed(
+            f"{layout.names.target} and its sources hold different rows at the same watermark, so loading "
+            f"{difference.edited:,} of them could put two versions of a row in the target. Nothing was loaded.",
+            "`cdc-assets hist-union validate` shows the rows. Replace the target with `run --rebuild`, or choose "
+            "'append' or 'rebuild' under 'changed_rows'.",
+        )
+
+    if is_reshaped:
+        load = Load(Action.RESHAPED, _reshape(session, union, known, difference), notes=_changes(layout))
+    elif difference.missing:
+        load = Load(Action.APPENDED, _append(session, union, difference))
+    else:
+        load = Load(Action.UNCHANGED, 0)
+    load.late_rows, load.vanished_rows = difference.late, difference.vanished
+    return load
+
+
+def _append(session: Session, union: Statements, difference: Difference) -> int:
+    return _write(session, [union.render("append", scope=difference.scope)]) if difference.missing else 0
+
+
+def _reshape(session: Session, union: Statements, known: Statements, difference: Difference) -> int:
+    if _can_grow_in_place(union.layout):
+        with_new_columns = find_difference(session, union, dict.fromkeys(union.layout.names.sources))
+        is_backfilled = with_new_columns.vanished > difference.vanished
+        if not is_backfilled and _add_columns(session, union):
+            return _append(session, union, with_new_columns)
+    query = union.render("reshaped", known=known) if difference.vanished else union.source_rows()
+    _write(session, union.replace_target(query))
+    return difference.missing
+
+
+def _can_grow_in_place(layout: Layout) -> bool:
+    """Whether the only change is new columns at the end, in types whose reported spelling is sure to parse."""
+    present = _names(layout)
+    return (
+        present == [column.name for column in layout.columns[: len(present)]]
+        and not layout.narrow_columns
+        and not any("row(" in column.type for column in layout.new_columns)
+    )
+
+
+def _add_columns(session: Session, union: Statements) -> bool:
+    try:
+        for column in union.layout.new_columns:
+            session.execute(union.add_column(column))
+    except Unsupported:
+        return False
+    return True
+
+
+def _names(layout: Layout) -> list[str]:
+    return [column.name for column in layout.target_columns]
+
+
+def _changes(layout: Layout) -> list[str]:
+    changes = {"Added": layout.new_columns, "Widened": layout.narrow_columns}
+    notes = [f"{verb} {listed(column.name for column in columns)}." for verb, columns in changes.items() if columns]
+    return notes or ["Restored the order and letter case of the columns."]
+
+
+def _write(session: Session, statements: list[str]) -> int:
+    """Run the statements, and return how many rows the first one wrote."""
+    results = [session.execute(statement) for statement in statements]
+    return int(results[0][0][0])

@@ -1,0 +1,6 @@
+{# The rows of one table, in the union's columns. #}
+select
+{% for value in values %}
+    {{ value }}{{ "," if not loop.last }}
+{% endfor %}
+from {{ table }}

@@ -1,0 +1,103 @@
+"""The statements of one union, as text. `run`, `validate` and `generate` all build on them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from cdc_assets.contract.sql import identifier
+from cdc_assets.hist_union.dialects import Dialect
+from cdc_assets.hist_union.layout import Column, Layout, find
+from cdc_assets.hist_union.templates import render
+
+SIDES = ("hist", "inc", "target")
+
+
+@dataclass(frozen=True)
+class Statements:
+    dialect: Dialect
+    layout: Layout
+    columns: Sequence[Column]
+    """The columns that every table is read in."""
+
+    def table(self, name: str) -> str:
+        return self.dialect.table(self.layout.names.schema, name)
+
+    @property
+    def target(self) -> str:
+        return self.table(self.layout.names.target)
+
+    @property
+    def draft(self) -> str:
+        return self.table(self.layout.names.draft)
+
+    @property
+    def column_list(self) -> str:
+        return ", ".join(identifier(column.name) for column in self.columns)
+
+    @property
+    def aliases(self) -> list[str]:
+        """Stand-ins for the column names, which could otherwise collide with a query's own."""
+        return [f"c{number}" for number in range(1, len(self.columns) + 1)]
+
+    def rows(self, table: str, exact: bool = False) -> str:
+        """A query for the rows of `table` in `columns`. With `exact`, they are fit to be compared."""
+        values = []
+        for column in self.columns:
+            name, value = identifier(column.name), self._value(table, column)
+            value = self.dialect.exact(value, column.type) if exact else value
+            values.append(name if value == name else f"{value} as {name}")
+        return render("rows", values=values, table=self.table(table))
+
+    def source_rows(self, exact: bool = False) -> str:
+        return "\nunion all\n".join(self.rows(source, exact) for source in self.layout.names.sources)
+
+    def target_rows(self) -> str:
+        return self.rows(self.layout.names.target, exact=True)
+
+    def sided_rows(self) -> str:
+        """A query for the rows of all three tables, as `side` (one of SIDES), `mark` and the aliases."""
+        names = self.layout.names
+        sides = {
+            side: self.rows(table, exact=True)
+            for side, table in zip(SIDES, (*names.sources, names.target), strict=True)
+        }
+        return render("sided_rows", sides=sides, aliases=self.aliases, mark=self.mark)
+
+    @property
+    def mark(self) -> str:
+        """The watermark of a row of `rows`."""
+        column = find(self.columns, self.layout.watermark_column)
+        return self.dialect.mark(identifier(column.name), column.type) if column else "cast(null as bigint)"
+
+    def mark_in(self, table: str) -> str:
+        """The watermark of a row of `table` itself."""
+        column = find(self.columns, self.layout.watermark_column)
+        return self.dialect.mark(self._value(table, column), column.type) if column else self.mark
+
+    def create_missing_source(self) -> list[str]:
+        if not self.layout.missing_source:
+            return []
+        missing, model = map(self.table, self.layout.missing_source)
+        return [f"create table if not exists {missing} as\nselect * from {model} where false"]
+
+    def add_column(self, column: Column) -> str:
+        definition = f"{identifier(column.name)} {self.dialect.spell(column.type)}"
+        return f"alter table {self.target} add column if not exists {definition}"
+
+    def replace_target(self, query: str) -> list[str]:
+        """The target is dropped only once its replacement is whole."""
+        return [f"create table {self.draft} as\n{query}", f"drop table if exists {self.target}", self.adopt_draft()]
+
+    def adopt_draft(self) -> str:
+        return self.dialect.rename(self.layout.names.schema, self.layout.names.draft, self.layout.names.target)
+
+    def render(self, template: str, /, **values: Any) -> str:
+        """Fill in a template, which sees this object as `union`."""
+        return render(template, union=self, **values)
+
+    def _value(self, table: str, column: Column) -> str:
+        present = find(self.layout.columns_of(table), column.name)
+        if present is None:
+            return self.dialect.null(column.type)
+        name = identifier(present.name)
+        return name if present.type == column.type else f"cast({name} as {self.dialect.spell(column.type)})"

@@ -1,0 +1,77 @@
+"""The watermark table `inc_log`. A table's watermark is the highest `inc_value` logged for it.
+
+Watermarks decide which rows count as late. They never decide which rows are loaded, so a stale one loses nothing.
+"""
+
+import threading
+from collections.abc import Mapping
+
+from cdc_assets.contract.hist_union_rules import UnionNames
+from cdc_assets.hist_union.session import Session, Unsupported
+from cdc_assets.hist_union.statements import Statements
+from cdc_assets.hist_union.templates import render
+
+LOG_TABLE = "inc_log"
+
+Marks = Mapping[str, int | None]
+"""By source table. None where no row has a watermark."""
+Logged = Mapping[str, set[int | None]]
+"""By source table, every value in the log."""
+
+_LOG_WRITER = threading.Lock()  # on Trino, two commits to one table can make each other fail
+
+
+def create_log(schema: str, table: str) -> list[str]:
+    """The statements that create the log, given its quoted names."""
+    return [f"create schema if not exists {schema}", render("create_log", log=table)]
+
+
+def highest(logged: Logged) -> Marks:
+    return {table: max((mark for mark in marks if mark is not None), default=None) for table, marks in logged.items()}
+
+
+def source_marks(session: Session, union: Statements) -> Marks:
+    (marks,) = session.execute(union.render("source_marks"))
+    return dict(zip(union.layout.names.sources, marks, strict=True))
+
+
+class WatermarkLog:
+    def __init__(self, session: Session, schema: str) -> None:
+        self._session = session
+        self._schema = schema
+        self._table = session.dialect.table(schema, LOG_TABLE)
+
+    def exists(self) -> bool:
+        return bool(self._session.schemas(self._schema, [LOG_TABLE]))
+
+    def create(self) -> None:
+        if not self.exists():  # a user who may write to the log need not have the right to create one
+            for statement in create_log(self._session.dialect.schema(self._schema), self._table):
+                self._session.execute(statement)
+
+    def read(self, names: UnionNames) -> Logged:
+        logged: dict[str, set[int | None]] = {source: set() for source in names.sources}
+        for position, mark in self._session.execute(render("logged_marks", log=self._table, sources=names.sources)):
+            logged[names.sources[position]].add(mark)
+        return logged
+
+    def record(self, marks: Marks, logged: Logged) -> None:
+        """Add those of `marks` that the log lacks."""
+        if new := {table: mark for table, mark in marks.items() if mark not in logged[table]}:
+            with _LOG_WRITER:
+                self._session.execute(render("log_marks", log=self._table, marks=new))
+
+    def retract_above(self, marks: Marks, logged: Logged) -> bool:
+        """Delete the values that no loaded row reaches. False if the log's connector cannot delete."""
+        ahead = {
+            table: marks[table]
+            for table, top in highest(logged).items()
+            if top is not None and ((mark := marks[table]) is None or top > mark)
+        }
+        try:
+            if ahead:
+                with _LOG_WRITER:
+                    self._session.execute(render("retract_marks", log=self._table, marks=ahead))
+        except Unsupported:
+            return False
+        return True

@@ -1,0 +1,1 @@
+"""The Dagster assets, checks and sensors: a thin layer over the library."""
