@@ -1,0 +1,148 @@
+"""A mart's durable state: its baseline and its batches, under `<store>/impact/<mart>/`.
+
+One file, replaced atomically, is the only record. A batch's files are synced before the record names them, and
+releases are held before the record needs them, so a crash leaves at worst a spare file or hold for the next save.
+"""
+
+import hashlib
+import json
+import re
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Literal
+
+from filelock import FileLock
+from pydantic import BaseModel
+
+from cdc_assets.contract.disk import sync, write_atomically
+from cdc_assets.contract.errors import StoreError, UsageError
+from cdc_assets.impact.outcomes import Counts, SourceChanges
+from cdc_assets.release.pointer import hold_releases
+from cdc_assets.release.reader import Release, open_release
+
+CHECKED_BATCHES = 10
+"""How many completed batches keep their rows, which every proof looks for in the mart."""
+_LISTED_BATCHES = 200
+_FORMAT = 1
+
+
+class Batch(BaseModel):
+    batch_id: str
+    from_release: str
+    to_release: str
+    sources: dict[str, SourceChanges]
+    blocked_tables: list[str]
+    status: Literal["captured", "failed", "completed", "closed"] = "captured"
+    counts: Counts | None = None
+    applied: bool = False
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in ("captured", "failed")
+
+
+class State(BaseModel):
+    format: int = _FORMAT
+    definition: str
+    """The digest of the query, key and table that the baseline was checked against."""
+    baseline_release: str
+    captured_release: str
+    """Where the next batch starts."""
+    captured_count: int = 0
+    batches: list[Batch] = []
+
+    @property
+    def open_batches(self) -> list[Batch]:
+        return [batch for batch in self.batches if batch.is_open]
+
+    @property
+    def completed_batches(self) -> list[Batch]:
+        return [batch for batch in self.batches if batch.status == "completed"]
+
+    @property
+    def live_batches(self) -> list[Batch]:
+        """Those that can still be proven from their releases: a newer proof has not built on them."""
+        return [*self.completed_batches[-1:], *self.open_batches]
+
+    @property
+    def needed_releases(self) -> set[str]:
+        ends = {release for batch in self.live_batches for release in (batch.from_release, batch.to_release)}
+        return ends | {self.captured_release}
+
+    def batch(self, batch_id: str) -> Batch:
+        for batch in self.batches:
+            if batch.batch_id == batch_id:
+                return batch
+        raise UsageError(f"There is no batch '{batch_id}'.", "`cdc-assets impact status` lists the batches.")
+
+    def next_batch_id(self) -> str:
+        """Ordered for people, and unique across stores for whoever receives uploads."""
+        return f"b{self.captured_count + 1:04}-{uuid.uuid4().hex[:12]}"
+
+
+def slug(mart: str) -> str:
+    """The mart's name as a file name and a Dagster name, distinct even where letter case is ignored."""
+    plain = re.sub("[^a-z0-9_]", "_", mart.lower())[:80]
+    return mart if plain == mart else f"{plain}_{hashlib.sha256(mart.encode()).hexdigest()[:8]}"
+
+
+class Journal:
+    def __init__(self, store: Path, mart: str) -> None:
+        self.store = store
+        self.folder = store / "impact" / slug(mart)
+        self._mart = mart
+        self._record = self.folder / "state.json"
+        self._holder = f"impact-{slug(mart)}"
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """Commands that write take turns."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(self.folder / "lock"):
+            yield
+
+    def read(self) -> State | None:
+        try:
+            record = json.loads(self._record.read_bytes())
+            if record["format"] > _FORMAT:
+                raise StoreError(f"{self._record} was written by a newer cdc-assets.", "Upgrade cdc-assets.")
+            return State.model_validate(record)
+        except FileNotFoundError:
+            return None
+        except (ValueError, KeyError, TypeError):
+            raise StoreError(f"{self._record} is damaged.", "Delete it and run `cdc-assets impact baseline`.") from None
+
+    def require(self) -> State:
+        if state := self.read():
+            return state
+        raise UsageError(f"The mart '{self._mart}' has no baseline.", "Run `cdc-assets impact baseline` first.")
+
+    def hold_current(self, state: State | None) -> Release:
+        """The current release, kept from pruning until the next save."""
+        with FileLock(self.store / "lock"):  # pruning runs under this lock, and must not fall between the two steps
+            release = open_release(self.store)
+            hold_releases(self.store, self._holder, {release.id, *(state.needed_releases if state else ())})
+        return release
+
+    def files(self, batch_id: str) -> Path:
+        return self.folder / "batches" / batch_id
+
+    def new_files(self, batch_id: str) -> Path:
+        self.files(batch_id).mkdir(parents=True)
+        sync(self.folder / "batches")
+        return self.files(batch_id)
+
+    def save(self, state: State) -> None:
+        for batch in state.completed_batches[:-CHECKED_BATCHES]:
+            batch.status = "closed"
+        forgotten = [batch for batch in state.batches[:-_LISTED_BATCHES] if batch.status == "closed"]
+        state.batches = [batch for batch in state.batches if batch not in forgotten]
+        write_atomically(self._record, state.model_dump_json(indent=1).encode())
+        hold_releases(self.store, self._holder, state.needed_releases)
+        kept = {batch.batch_id for batch in state.batches if batch.status != "closed"}
+        for folder in self.folder.glob("batches/*"):
+            if folder.name not in kept:
+                shutil.rmtree(folder)

@@ -1,0 +1,171 @@
+"""The mart's table: compute what it should hold, compare it with what it holds, and write it."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+
+from cdc_assets.contract.errors import RulesError, StoreError
+from cdc_assets.contract.section import nearest
+from cdc_assets.contract.sql import identifier, parquet_scan
+from cdc_assets.impact.query import qualified, schema_and_table
+from cdc_assets.impact.session import MART_DATABASE, ProofFailed, Session, column_list, explained, same
+
+REBUILD = "`cdc-assets impact baseline --rebuild` builds the mart afresh."
+_MEND_QUERY = "Mend the query, then run `cdc-assets impact baseline`."
+_FLOATS = ("FLOAT", "DOUBLE")
+
+
+def query_columns(session: Session) -> dict[str, str]:
+    """The columns of the mart's query, over the release that the session shows."""
+    statement = session.definition.query.statement
+    with explained(statement.origin, _MEND_QUERY):
+        return session.columns(f"(\n{statement.text}\n)")
+
+
+def key_among(session: Session, columns: Mapping[str, str]) -> dict[str, str]:
+    """The key's columns and types, spelled as in `columns`."""
+    by_folded = {name.lower(): name for name in columns}
+    for name in session.definition.rules.key:
+        if name.lower() not in by_folded:
+            guess = nearest(name, list(columns))
+            raise RulesError(
+                f"The mart '{session.definition.name}' has no column '{name}' for its key.",
+                f"Did you mean '{guess}'?" if guess else f"It has: {', '.join(columns)}.",
+            )
+    names = [by_folded[name.lower()] for name in session.definition.rules.key]
+    return {name: columns[name] for name in names}
+
+
+def mart_exists(session: Session) -> bool:
+    rules = session.definition.rules
+    schema, table = schema_and_table(rules.table.lower())
+    listed = session.db.execute(
+        "select table_catalog, table_schema, table_name, table_type from information_schema.tables"
+    )
+    kinds = [
+        row[3]
+        for row in listed.fetchall()
+        if (row[0], row[1].lower(), row[2].lower()) == (MART_DATABASE, schema, table)
+    ]
+    if kinds == ["VIEW"]:
+        raise RulesError(f"{rules.table} in {rules.database} is a view.", "Materialize the mart as a table.")
+    return bool(kinds)
+
+
+def build_mart(session: Session) -> int:
+    """Replace the mart by its query's rows, in one transaction, and return their number."""
+    definition = session.definition
+    key = key_among(session, query_columns(session))
+    table = f"{MART_DATABASE}.{qualified(definition.rules.table)}"
+    schema = identifier(schema_and_table(definition.rules.table)[0])
+    session.db.begin()  # an error ends the session, which rolls back
+    with explained(definition.query.statement.origin, _MEND_QUERY):
+        session.db.execute(f"create schema if not exists {MART_DATABASE}.{schema}")
+        session.db.execute(f"create or replace table {table} as from (\n{definition.query.statement.text}\n)")
+    _refuse_doubled_keys(session, table, key, "The mart's query gives")
+    session.db.commit()
+    return session.count(table)
+
+
+def _refuse_doubled_keys(session: Session, rows: str, key: Mapping[str, str], subject: str) -> None:
+    if doubled := session.count(f"(select 1 from {rows} group by {column_list(key)} having count(*) > 1)"):
+        raise ProofFailed(
+            f"{subject} more than one row for {doubled:,} values of the key ({', '.join(key)}).",
+            "Name columns under 'key' that identify a row.",
+        )
+
+
+class MartTable:
+    """An existing mart. Sets of rows and of keys are passed as SQL relations, and have the mart's types."""
+
+    def __init__(self, session: Session) -> None:
+        rules = session.definition.rules
+        if not mart_exists(session):
+            raise ProofFailed(f"There is no table {rules.table} in {rules.database}.", REBUILD)
+        self._session = session
+        self.name = f"{MART_DATABASE}.{qualified(rules.table)}"
+        self.columns = session.columns(self.name)
+        self.key = key_among(session, self.columns)
+
+    def compute(self, name: str, keys: str | None) -> str:
+        """Run the mart's query over what the session shows, and keep the rows of `keys`, or all rows."""
+        session = self._session
+        statement = session.definition.query.statement
+        given = {column.lower(): kind for column, kind in query_columns(session).items()}
+        if odd := sorted(given.keys() ^ {column.lower() for column in self.columns}):
+            raise ProofFailed(f"The mart and its query differ in these columns: {', '.join(odd)}.", REBUILD)
+        query = f"select {column_list(self.columns)} from (\n{statement.text}\n) as q"
+        if keys:
+            typed = [(identifier(column), kind) for column, kind in self.key.items()]
+            matches = " and ".join(f"q.{column}::{kind} is not distinct from k.{column}" for column, kind in typed)
+            query += f" semi join {keys} as k on {matches}"
+        with explained(statement.origin, _MEND_QUERY):
+            rows = session.keep(name, query)
+        for column, kind in self.columns.items():
+            if given[column.lower()] != kind:
+                self._convert(rows, column, given[column.lower()])
+        _refuse_doubled_keys(session, rows, self.key, "The mart's query gives")
+        return rows
+
+    def _convert(self, rows: str, column: str, given: str) -> None:
+        name, kind = identifier(column), self.columns[column]
+        round_trip = f"try_cast(try_cast({name} as {kind}) as {given})"
+        if self._session.count(f"{rows} where {round_trip} is distinct from {name}"):
+            raise ProofFailed(f"The mart's column '{column}' is {kind}, too narrow for its query's {given}.", REBUILD)
+        self._session.db.execute(f"alter table {rows} alter {name} type {kind}")
+
+    def held(self, name: str, keys: str | None) -> str:
+        """The rows that the mart has for `keys`, or all its rows."""
+        rows = self._session.keep(name, f"from {self.among(self.name, keys)}") if keys else self.name
+        _refuse_doubled_keys(self._session, rows, self.key, "The mart has")
+        return rows
+
+    def among(self, rows: str, keys: str) -> str:
+        return f"(select r.* from {rows} as r semi join {keys} as k on {same(self.key, 'r', 'k')})"
+
+    def outside(self, rows: str, keys: str) -> str:
+        return f"(select r.* from {rows} as r anti join {keys} as k on {same(self.key, 'r', 'k')})"
+
+    def keys_of(self, *relations: str) -> str:
+        return f"({' union '.join(f'select distinct {column_list(self.key)} from {rows}' for rows in relations)})"
+
+    def differing(self, left: str, right: str, exactly: bool = False) -> str:
+        """The keys whose rows differ, or that only one side has."""
+        tolerance = 0 if exactly else self._session.definition.rules.tolerance
+        equal = ["l._cdc_present", "r._cdc_present"]
+        for column, kind in self.columns.items():
+            a, b = f"l.{identifier(column)}", f"r.{identifier(column)}"
+            is_close = f"isfinite({a} - {b}) and abs({a} - {b}) <= {tolerance!r} * greatest(abs({a}), abs({b}))"
+            equal.append(
+                f"({a} is not distinct from {b}" + (f" or {is_close})" if tolerance and kind in _FLOATS else ")")
+            )
+        keys = ", ".join(f"coalesce(l.{name}, r.{name}) as {name}" for name in map(identifier, self.key))
+        return f"""(select {keys}
+            from (select *, true as _cdc_present from {left}) as l
+            full join (select *, true as _cdc_present from {right}) as r on {same(self.key, "l", "r")}
+            where ({" and ".join(equal)}) is not true)"""
+
+    def repair(self, keys: str, rows: str) -> None:
+        """Give `keys` their rows among `rows`, or none, in one transaction."""
+        db = self._session.db
+        with explained("Writing the mart", f"The mart is as it was. {REBUILD}"):
+            db.begin()
+            db.execute(f"delete from {self.name} as m using {keys} as k where {same(self.key, 'm', 'k')}")
+            db.execute(f"insert into {self.name} by name from {self.among(rows, keys)}")
+            db.commit()
+
+    def save(self, rows: str, path: Path) -> None:
+        kinds = self._session.columns(rows)
+        values = (f"{identifier(name)}::{_stored(kind)} as {identifier(name)}" for name, kind in kinds.items())
+        self._session.save(f"select {', '.join(values)} from {rows}", path)
+
+    def load(self, path: Path, columns: Mapping[str, str]) -> str:
+        if not path.is_file():
+            raise StoreError(f"{path} is missing.", "Run `cdc-assets impact baseline`.")
+        values = ", ".join(f"{identifier(name)}::{kind} as {identifier(name)}" for name, kind in columns.items())
+        return f"(select {values} from {parquet_scan([path])})"
+
+
+def _stored(kind: str) -> str:
+    """Text in place of the types that Parquet would round, such as the HUGEINT of every sum of integers."""
+    return re.sub(r"\b(U?HUGEINT|BIGNUM|INTERVAL|TIME WITH TIME ZONE)\b", "VARCHAR", kind)

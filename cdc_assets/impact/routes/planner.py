@@ -1,0 +1,193 @@
+"""Turn a mart's SQL into the steps of `relations.py`. What is not known to be safe becomes an opaque step."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import count
+
+from sqlglot import exp
+
+from cdc_assets.impact.functions import is_row_wise
+from cdc_assets.impact.query import table_name
+from cdc_assets.impact.routes.chain import Name, aliases_in, conjuncts
+from cdc_assets.impact.routes.relations import (
+    Combine,
+    Filter,
+    Join,
+    Lookup,
+    Opaque,
+    Project,
+    Relation,
+    Rename,
+    Scan,
+    Side,
+    Unsure,
+)
+
+Describe = Callable[[exp.Expr], Sequence[tuple[str, exp.DataType]]]
+"""Gives the names and types of a query's columns."""
+
+_SELECT_PARTS = {"expressions", "from_", "joins", "where", "group", "having", "qualify", "windows", "order", "distinct"}
+_SET_PARTS = {"this", "expression", "distinct", "order"}
+_SOURCE_PARTS = {"this", "db", "catalog", "alias"}
+_LIMIT = "a LIMIT or OFFSET lets one row push out another"
+
+
+class Planner:
+    """Plans a query whose columns are qualified, and whose CTEs and views are written out in place."""
+
+    def __init__(self, columns: Mapping[str, Sequence[str]], sources: Sequence[str], describe: Describe) -> None:
+        self._columns = columns
+        self._tables = {name.lower(): name for name in columns}
+        self._sources = sources
+        self._describe = describe
+        self._aliases = {"changed"}
+
+    def plan(self, query: exp.Expr) -> Relation:
+        if isinstance(query, exp.Subquery) and not _has_more(query, {"this", "alias"}):
+            return self.plan(query.this)
+        if isinstance(query, exp.SetOperation) and not _has_more(query, _SET_PARTS):
+            return self._combine(query)
+        if isinstance(query, exp.Select) and not _has_more(query, _SELECT_PARTS) and not query.is_star:
+            if query.args.get("group") and query.args["group"].find(exp.Rollup, exp.Cube, exp.GroupingSets):
+                return self._opaque(query, "ROLLUP, CUBE and GROUPING SETS put one row in several groups")
+            return _project(query, self._input(query))
+        return self._opaque(query, _LIMIT if query.args.get("limit") or query.args.get("offset") else None)
+
+    def _opaque(self, node: exp.Expr, doubt: str | None = None) -> Opaque:
+        scans = [self._scan(table) for table in node.find_all(exp.Table) if table_name(table) in self._tables]
+        return Opaque(scans, doubt or f"this is not understood: {node.sql('duckdb', comments=False)[:80]}")
+
+    def _scan(self, table: exp.Table) -> Scan:
+        name = self._tables[table_name(table)]
+        spellings = (f"{table.name}_{n}" if n > 1 else table.name for n in count(1))
+        alias = next(spelling for spelling in spellings if spelling not in self._aliases)
+        self._aliases.add(alias)
+        return Scan(name, alias, self._columns[name], name in self._sources)
+
+    def _combine(self, query: exp.SetOperation) -> Relation:
+        arms = []
+        names, combined = query.named_selects, self._describe(query)
+        for arm in (query.left, query.right):
+            own = arm.named_selects
+            if not len(set(own)) == len(own) == len(set(names)) == len(combined):
+                return self._opaque(query)
+            values: dict[Name, exp.Expr] = {}
+            for name, old, (_, kind), (_, own_kind) in zip(names, own, combined, self._describe(arm), strict=True):
+                column = exp.column(old, "arm")
+                values["", name] = column if kind == own_kind else exp.Cast(this=column, to=kind.copy())
+            arms.append(Project(Rename(self.plan(arm), {("arm", old): ("", old) for old in own}), values, {}))
+        return Combine(arms)
+
+    def _input(self, select: exp.Select) -> Relation:
+        """The rows that `select` groups or projects. They count as changed when a subquery's answer for them does."""
+        joins = select.args.get("joins") or []
+        if _has_more(select, _SELECT_PARTS | {"limit", "offset"}) or any(join.method for join in joins):
+            return self._opaque(select)
+        sources = _sources(select)
+        filters = conjuncts(select.args.get("where"))
+        relation: Relation = self._source(sources[0]) if sources else Opaque([], None)
+        for n, join in enumerate(joins, 1):
+            conditions = conjuncts(join.args.get("on"))
+            left = self._side(relation, sources[:n], is_nullable=join.side in ("RIGHT", "FULL"))
+            right = self._side(self._source(join.this), [join.this], is_nullable=join.side in ("LEFT", "FULL"))
+            if join.kind in ("SEMI", "ANTI"):
+                if join.side:
+                    return self._opaque(select)
+                relation = Lookup(left, right, conditions)
+                continue
+            if not join.side and not any(later.side in ("RIGHT", "FULL") for later in joins[n:]):
+                conditions += [part for part in filters if _links(part, left, right)]
+                filters = [part for part in filters if not _links(part, left, right)]
+            relation = Join(left, right, conditions)
+        for subquery in _subqueries(select):
+            relation = self._lookup(self._side(relation, sources), subquery, select)
+        return Filter(relation, filters)
+
+    def _lookup(self, outer: Side, subquery: exp.Query, select: exp.Select) -> Lookup:
+        inner = subquery.unnest()
+        test = subquery.parent
+        # Only a plain IN: under NOT, or as a value, one null in the subquery alters the answer for every row.
+        is_filter = any(test is part for part in conjuncts(select.args.get("where")))
+        if isinstance(test, exp.In) and is_filter and subquery.arg_key == "query" and len(subquery.selects) == 1:
+            member = Rename(self.plan(subquery), {("(in)", "member"): ("", subquery.named_selects[0])})
+            matches = exp.EQ(this=test.this.copy(), expression=exp.column("member", "(in)"))
+            return Lookup(outer, Side(member, frozenset({"(in)"})), [matches])
+        if isinstance(inner, exp.Select) and not (inner is not subquery and _has_more(subquery, {"this"})):
+            is_in_join = subquery.find_ancestor(exp.Join, exp.Select) is not select  # there it decides what matches
+            links = [] if is_in_join else conjuncts(inner.args.get("where"))
+            return Lookup(outer, self._side(self._input(inner), _sources(inner)), links)
+        return Lookup(outer, Side(self._opaque(subquery), frozenset()), [])
+
+    def _source(self, source: exp.Expr) -> Relation:
+        relation: Relation
+        if _has_more(source, _SOURCE_PARTS) or source.alias_column_names:
+            return self._opaque(source)
+        if isinstance(source, exp.Table) and table_name(source) in self._tables:
+            relation = self._scan(source)
+            names = [name.lower() for name in relation.columns]
+        elif isinstance(source, exp.Subquery) and isinstance(source.this, exp.Query):
+            relation, names = self.plan(source.this), source.named_selects
+        else:
+            return self._opaque(source)
+        return Rename(relation, {(source.alias_or_name, name): ("", name) for name in names})
+
+    def _side(self, relation: Relation, sources: Sequence[exp.Expr], is_nullable: bool = False) -> Side:
+        by_alias = {source.alias_or_name: source for source in sources}
+
+        def null_of(name: Name) -> exp.Expr:
+            query = exp.select(exp.column(name[1], name[0], quoted=True)).from_(by_alias[name[0]].copy())
+            return exp.Cast(this=exp.Null(), to=self._describe(query)[0][1].copy())
+
+        if len(by_alias) < len(sources):
+            raise Unsure("two tables of one FROM clause have the same name. Give them aliases")
+        return Side(relation, frozenset(by_alias), null_of if is_nullable else None)
+
+
+def _project(select: exp.Select, source: Relation) -> Project:
+    partitions = list(_partitions(select))
+    uses = Counter(select.named_selects)
+    values, doubts = {}, {}
+    for column in select.selects:
+        name, value = column.alias_or_name, column.unalias()
+        if uses[name] > 1:
+            doubts["", name] = f"two columns are called '{name}'"
+        elif not is_row_wise(value):
+            doubts["", name] = f"'{name}' comes from an aggregate, a window, a subquery or UNNEST"
+        elif value.find(exp.Column) and not all(value in partition for partition in partitions):
+            doubts["", name] = f"a window or DISTINCT ON reaches across rows with different '{name}'"
+        else:
+            values["", name] = value
+    return Project(source, values, doubts)
+
+
+def _partitions(select: exp.Select) -> Iterator[list[exp.Expr]]:
+    """For each window and DISTINCT ON, the expressions that all rows in its reach agree on."""
+    named = {window.name: window for window in select.args.get("windows") or []}
+    for window in select.find_all(exp.Window):
+        if window.parent_select is select and window.arg_key != "windows":
+            base = window if window.args.get("partition_by") else named.get(window.alias, window)
+            yield base.args.get("partition_by") or []
+    if (distinct := select.args.get("distinct")) and (on := distinct.args.get("on")):
+        outputs = {exp.column(column.alias_or_name, quoted=True): column.unalias() for column in select.selects}
+        yield [outputs.get(part, part) for part in on.expressions]
+
+
+def _sources(select: exp.Select) -> list[exp.Expr]:
+    clauses = [select.args.get("from_"), *(select.args.get("joins") or [])]
+    return [clause.this for clause in clauses if clause]
+
+
+def _subqueries(select: exp.Select) -> list[exp.Query]:
+    """The outermost queries inside the expressions of `select`."""
+    sources = {id(source) for source in _sources(select)}
+    nodes = select.walk(prune=lambda node: node is not select and (isinstance(node, exp.Query) or id(node) in sources))
+    return [node for node in nodes if isinstance(node, exp.Query) and node is not select and id(node) not in sources]
+
+
+def _links(condition: exp.Expr, left: Side, right: Side) -> bool:
+    aliases = aliases_in(condition)
+    return bool(aliases & left.aliases and aliases & right.aliases and aliases <= left.aliases | right.aliases)
+
+
+def _has_more(node: exp.Expr, known_parts: set[str]) -> bool:
+    return any(value for part, value in node.args.items() if part not in known_parts)

@@ -1,0 +1,119 @@
+"""A DuckDB session in which a mart's query can run over any release, with the mart's database attached."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import duckdb
+
+from cdc_assets.contract.disk import sync
+from cdc_assets.contract.errors import CdcError, StoreError
+from cdc_assets.contract.sql import identifier, literal, parquet_scan
+from cdc_assets.impact.definition import Definition
+from cdc_assets.impact.query import qualified, schema_and_table
+from cdc_assets.release.database import connect
+from cdc_assets.release.reader import Release
+
+MART_DATABASE = "_cdc_mart"
+_QUERY_FAULTS = (duckdb.ProgrammingError, duckdb.DataError, duckdb.IntegrityError, duckdb.NotSupportedError)
+
+
+class ProofFailed(CdcError):
+    """The mart, its query or a route does not hold up on these rows. The mart is as it was."""
+
+
+class Session:
+    def __init__(self, definition: Definition, db: duckdb.DuckDBPyConnection) -> None:
+        self.definition = definition
+        self.db = db
+        self._has_views = False
+
+    def attach_mart(self, writable: bool) -> None:
+        """Leaves a missing database missing, unless it is to be written."""
+        path = self.definition.rules.database
+        if not writable and not path.exists():
+            return
+        path.parent.mkdir(parents=True, exist_ok=True)
+        self.db.execute(f"detach database if exists {MART_DATABASE}")
+        try:
+            access = "read_write" if writable else "read_only"
+            self.db.execute(f"attach {literal(str(path))} as {MART_DATABASE} (type duckdb, {access})")
+        except duckdb.Error as error:
+            remedy = "If another program has it open, such as dbt or a DuckDB shell, close that and try again."
+            raise StoreError(f"Cannot open the mart's database {path}: {first_line(error)}", remedy) from None
+
+    def show(self, release: Release, narrowed: Mapping[str, str] | None = None) -> None:
+        """Make the source tables' names mean their rows in `release`, or the queries in `narrowed`."""
+        definition = self.definition
+        tables = [*definition.sources, *definition.route_tables]
+        self._create_views({name: f"select * from {scan(release, name)}" for name in tables} | dict(narrowed or {}))
+        if not self._has_views:
+            seeds = definition.query.seeds.items()
+            with explained("A dbt seed of the mart", "Run `dbt seed`, to put it in the mart's database."):
+                self._create_views({name: f"select * from {MART_DATABASE}.{table}" for name, (table, _) in seeds})
+            for name, model in definition.query.views.items():
+                with explained(model.origin, "Mend the model, and run `dbt compile`."):
+                    self._create_views({name: model.text})
+            self._has_views = True
+
+    def _create_views(self, queries: Mapping[str, str]) -> None:
+        for name, query in queries.items():
+            self.db.execute(f"create schema if not exists {identifier(schema_and_table(name)[0])}")
+            self.db.execute(f"create or replace view {qualified(name)} as {query}")
+
+    def columns(self, relation: str) -> dict[str, str]:
+        """Names and types, in order."""
+        return {row[0]: row[1] for row in self.db.execute(f"describe select * from {relation}").fetchall()}
+
+    def count(self, relation: str) -> int:
+        count: int = self.db.execute(f"select count(*) from {relation}").fetchall()[0][0]
+        return count
+
+    def keep(self, name: str, query: str) -> str:
+        """Run `query` into a temporary table, and return the table's name."""
+        self.db.execute(f"create or replace temp table _cdc_{name} as {query}")
+        return f"_cdc_{name}"
+
+    def save(self, query: str, path: Path) -> None:
+        """Write rows so that a crash leaves them whole or absent."""
+        draft = path.with_suffix(".tmp")
+        self.db.execute(f"copy ({query}) to {literal(str(draft))} (format parquet, compression zstd)")
+        sync(draft)
+        draft.replace(path)
+        sync(path.parent)
+
+
+@contextmanager
+def open_session(definition: Definition, memory_limit: int, spill: Path) -> Iterator[Session]:
+    try:
+        with connect(memory_limit=f"{memory_limit}B", temp_directory=str(spill), preserve_insertion_order=False) as db:
+            yield Session(definition, db)
+    except duckdb.Error as error:
+        remedy = "No batch is lost or half applied. Check the disk and 'memory_limit', and run the command again."
+        raise StoreError(f"DuckDB stopped on the mart '{definition.name}': {first_line(error)}", remedy) from None
+
+
+@contextmanager
+def explained(subject: str, remedy: str) -> Iterator[None]:
+    """Blame errors that SQL or rows can cause on `subject`. Those of the disk or the memory pass through."""
+    try:
+        yield
+    except _QUERY_FAULTS as error:
+        raise ProofFailed(f"{subject} failed: {first_line(error)}", remedy) from None
+
+
+def first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0]
+
+
+def scan(release: Release, table: str) -> str:
+    return parquet_scan(release.files("tables", table))
+
+
+def column_list(names: Iterable[str], alias: str = "") -> str:
+    return ", ".join(f"{alias}.{identifier(name)}" if alias else identifier(name) for name in names)
+
+
+def same(names: Iterable[str], left: str, right: str) -> str:
+    """A condition under which nulls equal each other."""
+    return " and ".join(f"{left}.{name} is not distinct from {right}.{name}" for name in map(identifier, names))
