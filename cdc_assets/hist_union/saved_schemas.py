@@ -80,13 +80,13 @@ def _locate_columns(rows: list[list[str]]) -> tuple[int, int, int]:
     """The first row of columns, past any title and heading, and the cells that hold a name and a type."""
     for index, cells in enumerate(rows):
         if len(cells) > 1 and _trino_type(cells[1]):
-            return index, 0, 1
+            break
         lowered = [cell.lower() for cell in cells]
         name_at = next((lowered.index(heading) for heading in _NAME_HEADINGS if heading in lowered), None)
         type_at = next((lowered.index(heading) for heading in _TYPE_HEADINGS if heading in lowered), None)
         if name_at is not None and type_at is not None:
             return index + 1, name_at, type_at
-    return 0, 0, 1
+    return next((index for index, cells in enumerate(rows) if any(cells[1:])), 0), 0, 1
 
 
 def _read_text(file: Path) -> str:
@@ -124,11 +124,8 @@ def _drawn_cells(line: str) -> list[str]:
 
 
 def _holds_a_type(line: str, separator: str) -> bool:
-    return separator in line and any(_trino_type(cell.strip(' "')) for cell in _cells_after_first(line, separator))
-
-
-def _cells_after_first(line: str, separator: str) -> list[str]:
-    return next(csv.reader([line], delimiter=separator, skipinitialspace=True))[1:4]
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+    return any(_trino_type(cell.strip()) for cell in cells[1:4])
 
 
 def _json_rows(text: str) -> Iterator[tuple[str, list[str]]]:

@@ -1,5 +1,7 @@
 """The Trino script of one union, for a scheduler to run without this package. It is safe to repeat from the top."""
 
+from dataclasses import replace
+
 import sqlglot
 from sqlglot import exp
 
@@ -62,7 +64,8 @@ def log_script() -> str:
 
 
 def union_script(layout: Layout, dialect: ScriptDialect) -> str:
-    union = Statements(dialect, layout, layout.columns)
+    with_target = replace(layout, schemas={**layout.schemas, layout.names.target: layout.columns})
+    union = Statements(dialect, with_target, layout.columns)
     statements = union.create_missing_source()
     if layout.is_full_load:
         statements += [f"drop table if exists {union.draft}", *union.replace_target(union.source_rows())]
