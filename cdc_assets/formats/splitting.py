@@ -12,8 +12,7 @@ from cdc_assets.contract.rules import Rules
 from cdc_assets.contract.work import KeptFile
 from cdc_assets.formats.containers import avro, json_stream, parquet
 from cdc_assets.formats.containers.csv_columns import CsvFile
-from cdc_assets.formats.containers.json_lines import split_lines
-from cdc_assets.formats.containers.records import WHITE_SPACE, DamagedFile, Records, Unreadable, in_chunks
+from cdc_assets.formats.containers.records import DamagedFile, Records, Unreadable, in_chunks
 from cdc_assets.formats.containers.text import HEAD_BYTES, as_utf8, skip
 from cdc_assets.formats.containers.unpacking import Allowance, chunks_of, codec_of, peek, spooled, unpack
 from cdc_assets.formats.table_paths import table_of_path
@@ -56,13 +55,9 @@ def _split_text(chunks: Iterator[bytes], path: str, rules: Rules) -> Iterator[Re
     head, text = as_utf8(chunks)
     if length := json_stream.comment_length(head):
         head, text = peek(chain([b"\n" * head.count(b"\n", 0, length)], skip(text, length)), HEAD_BYTES)
-    if json_stream.has_object_line(head):
-        return split_lines(text, rules.limits)
-    if json_stream.starts_stream(head):
-        return in_chunks(json_stream.split_stream(text, rules.limits))
     layout = rules.source.layout
-    if layout and layout.reads_csv and not head.lstrip(WHITE_SPACE).startswith(b"{"):
+    if layout and layout.reads_csv and not json_stream.is_json(head):
         table = None if layout.table else table_of_path(path, rules)
         rows = CsvFile(path, table, layout, rules).records(head, text)
         return (replace(records, is_csv=True) for records in in_chunks(rows))
-    return split_lines(text, rules.limits)
+    return json_stream.split_json(head, text, rules.limits)

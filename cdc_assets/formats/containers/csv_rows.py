@@ -1,4 +1,4 @@
-"""Split CSV text into rows and fields. Python's csv module cannot tell a quoted field from a bare one, and nulls must."""
+"""Split CSV text into rows and fields. Nulls depend on quoting, which Python's csv module does not report."""
 
 import re
 from collections.abc import Iterable, Iterator

@@ -6,7 +6,17 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from cdc_assets.contract.export_rules import Limits
-from cdc_assets.formats.containers.records import WHITE_SPACE, Item, Unreadable, checked, read_at_least, too_long
+from cdc_assets.formats.containers.json_lines import split_lines
+from cdc_assets.formats.containers.records import (
+    WHITE_SPACE,
+    Item,
+    Records,
+    Unreadable,
+    checked,
+    in_chunks,
+    read_at_least,
+    too_long,
+)
 
 _VOTING_LINES = 20
 _COMMENT = re.compile(rb"[ \t\r\n]*/\*.*?\*/", re.DOTALL)
@@ -24,7 +34,18 @@ def comment_length(head: bytes) -> int:
     return comment.end() if comment else 0
 
 
-def has_object_line(head: bytes) -> bool:
+def is_json(head: bytes) -> bool:
+    """Whether the text is JSON beyond doubt, so that it cannot be CSV."""
+    return head.lstrip(WHITE_SPACE).startswith(b"{") or _has_object_line(head) or _starts_stream(head)
+
+
+def split_json(head: bytes, text: Iterable[bytes], limits: Limits) -> Iterator[Records]:
+    if not _has_object_line(head) and _starts_stream(head):
+        return in_chunks(_split_stream(text, limits))
+    return split_lines(text, limits)
+
+
+def _has_object_line(head: bytes) -> bool:
     """Whether one of the first lines is a whole object that is no part of something larger."""
     trimmed = (line[0].strip(WHITE_SPACE) for line in re.finditer(rb"[^\n]+", head))
     lines = [b"", *islice((line for line in trimmed if line not in (b"", b"null")), _VOTING_LINES + 1), b""]
@@ -34,7 +55,7 @@ def has_object_line(head: bytes) -> bool:
     )
 
 
-def starts_stream(head: bytes) -> bool:
+def _starts_stream(head: bytes) -> bool:
     start = _LEADING_NULLS.sub(b"", head, count=1)
     return bool(_STREAM_START.match(start)) or _after_object(start) is not None
 
@@ -50,7 +71,7 @@ def _after_object(text: bytes) -> str | None:
         return None
 
 
-def split_stream(chunks: Iterable[bytes], limits: Limits) -> Iterator[tuple[int, Item]]:
+def _split_stream(chunks: Iterable[bytes], limits: Limits) -> Iterator[tuple[int, Item]]:
     line = 1
     source = iter(chunks)
     text, at, has_ended = b"", 0, False

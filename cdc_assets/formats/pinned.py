@@ -1,0 +1,114 @@
+"""Read a pinned expected table into given column types, exactly or not at all (docs/csv.md, "Pinned tables")."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import msgspec
+import pyarrow as pa
+
+from cdc_assets.contract.column_types import ColumnType, parse_type
+from cdc_assets.contract.errors import UsageError
+from cdc_assets.contract.sql import identifier
+from cdc_assets.formats.pinned_files import PinnedColumns, read_csv, read_json, read_parquet
+from cdc_assets.formats.respelling import WHITE_SPACE, Ambiguous, number_under, order_shown_by, respeller
+from cdc_assets.formats.types.columns import ColumnReader
+from cdc_assets.formats.types.plain import Misfit, parse_json, plain_text
+from cdc_assets.formats.types.publishing import cell_sql
+from cdc_assets.formats.types.spelling import PLAIN_SPELLING
+
+_NULL_WORDS = ("", "NULL", "\\N")
+_ESCAPED_BYTE = re.compile(rb"\\x([0-9a-fA-F]{2})")
+_HEX = re.compile(r"(?:0x|\\x)?((?:[0-9a-fA-F]{2})*)")
+_LIST_ITEM = re.compile(r" *(?:'((?:[^'\\]|\\.)*)'|([^,]+?)) *(?:,|\Z)", re.DOTALL)
+_REMEDIES = {
+    "decimal_mark": "Its comma could mark decimals or thousands. Write the column with a decimal point and no groups.",
+    "date_order": "Its day could be its month. Write the column's dates as 2025-03-04.",
+}
+
+
+def read_pinned(path: Path, types: dict[str, str]) -> pa.Table:
+    """The file's columns, under the names and DuckDB types in `types`. Any other is text, under its own name.
+
+    A `.jsonl` file without rows has all of `types`. Raises UsageError for a file or a value that cannot be read.
+    """
+    types = {name: parse_type(given.replace(" WITH TIME ZONE", "TZ")).published for name, given in types.items()}
+    with duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
+        database.execute("set timezone = 'UTC'")
+        try:
+            if path.suffix.lower() == ".parquet":
+                pinned = read_parquet(path, types, database)
+            else:
+                pinned = (read_csv if path.suffix.lower() == ".csv" else read_json)(path, types)
+        except OSError as error:
+            raise UsageError(f"Cannot read the pinned table {path}: {error.strerror}.") from None
+        columns = {
+            name: _typed(pinned, name, types.get(name, "VARCHAR"), database) if isinstance(values, list) else values
+            for name, values in pinned.columns.items()
+        }
+    return pa.table(columns)
+
+
+def _typed(pinned: PinnedColumns, name: str, published: str, database: duckdb.DuckDBPyConnection) -> Any:
+    texts = pa.table({"cell": pa.array(_canonical_texts(pinned, name, published), pa.large_string())})
+    return database.from_arrow(texts).project(cell_sql(published, identifier("cell"))).to_arrow_table().column(0)
+
+
+def _canonical_texts(pinned: PinnedColumns, name: str, published: str) -> Iterator[str | None]:
+    values, column = pinned.columns[name], parse_type(published)
+    prepare = _preparer(column, values)
+    canonical_text = ColumnReader(column, None, PLAIN_SPELLING).text
+    for line, value in zip(pinned.lines, values, strict=True):
+        try:
+            prepared = prepare(value) if type(value) is str else value
+            yield None if prepared is None else canonical_text(prepared)
+        except Misfit as misfit:
+            is_ambiguous = isinstance(misfit, Ambiguous)
+            fault = "is ambiguous" if is_ambiguous else f"does not fit {published} exactly"
+            raise UsageError(
+                f"{pinned.place(line)}: {plain_text(value)[:80]!r} in the column {name!r} {fault}.",
+                _REMEDIES[misfit.args[0]] if is_ambiguous else "Mend the pinned value, or declare the column's type.",
+            ) from None
+
+
+def _preparer(column: ColumnType, values: Sequence[Any]) -> Callable[[str], Any]:
+    """From a string in the file to the value that the column's type reads."""
+    if column.is_array:
+        return lambda text: None if text.strip(WHITE_SPACE) in _NULL_WORDS else _list_items(text.strip(WHITE_SPACE))
+    if column.name == "BLOB":
+        return lambda text: None if text and text in _NULL_WORDS else _hex_digits(text)
+    if respeller(column, None, None) is None:
+        return str
+    texts = {value.strip(WHITE_SPACE) for value in values if type(value) is str}
+    respell = respeller(column, _only(set(map(_mark_shown_by, texts))), _only(set(map(order_shown_by, texts)))) or str
+    return lambda text: None if (trimmed := text.strip(WHITE_SPACE)) in _NULL_WORDS else respell(trimmed)
+
+
+def _only(shown: set[str | None]) -> str | None:
+    shown.discard(None)
+    return shown.pop() if len(shown) == 1 else None
+
+
+def _mark_shown_by(text: str) -> str | None:
+    fitting = [mark for mark in ".," if number_under(text, mark)]
+    return fitting[0] if len(fitting) == 1 else None
+
+
+def _hex_digits(text: str) -> str:
+    """Bytes are hex, or as DuckDB writes them: printable ones as they are, and the others escaped."""
+    if found := _HEX.fullmatch(text):
+        return found[1]
+    return _ESCAPED_BYTE.sub(lambda byte: bytes.fromhex(byte[1].decode()), text.encode()).hex()
+
+
+def _list_items(text: str) -> Any:
+    """A list is JSON, PostgreSQL's `{a,b}` (which the type reads itself), or DuckDB's `[a, 'b c', NULL]`."""
+    if not (text.startswith("[") and text.endswith("]")):
+        return text
+    try:
+        return parse_json(text)
+    except (msgspec.DecodeError, RecursionError):
+        items = [item.groups() for item in _LIST_ITEM.finditer(text[1:-1])]
+        return [None if bare == "NULL" else bare or re.sub(r"\\(.)", r"\1", quoted) for quoted, bare in items]
