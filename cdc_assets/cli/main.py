@@ -10,6 +10,7 @@ from cdc_assets.contract.errors import CdcError
 
 # Subcommand -> "module:attribute" in this package. Only the one that is called is imported, to keep start-up short.
 _COMMANDS = {
+    "run": "run:run",
     "hist-union": "hist_union:app",
     "impact": "impact:app",
 }

@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 LEDGER_COLUMNS = ("table_name", "position", "key", "operation")
+LINE_BITS = 36
+"""A record's id is its kept file's number, then its line in this many bits."""
 
 
 class TableState(NamedTuple):

@@ -112,7 +112,11 @@ class Rules(Section):
     quarantine: list[Quarantine] = Field([], description="Files that stay kept and listed, and are no longer read.")
     expected: RulesPath | None = Field(None, description="A folder of pinned tables that every release must equal.")
     limits: Limits = Field(default_factory=Limits, description="Bounds on what is read.")
-    memory_limit: ByteSize = Field(ByteSize(2 * 10**9), ge=256 * 10**6, description="Past this a run spills to disk.")
+    memory_limit: ByteSize | None = Field(
+        None,
+        ge=10**9,
+        description="For all of a run's processes, as `4GB`; past it they spill. By default 1 GB a core.",
+    )
     retention: Retention = Field(default_factory=Retention, description="When old releases are pruned.")
     hist_union: HistUnionRules | None = Field(None, description="Historical and incremental tables to union.")
     marts: dict[str, MartRules] = Field({}, description="Marts whose changes `impact` proves.")

@@ -11,7 +11,7 @@ from pathlib import Path
 import msgspec
 import pyarrow as pa
 
-LINE_BITS = 36
+from cdc_assets.contract.reports import LINE_BITS
 
 
 def record_id(file_number: int, line: int) -> int:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import duckdb
 
 from cdc_assets.contract.errors import StoreError, UsageError
+from cdc_assets.contract.reports import LINE_BITS
 from cdc_assets.contract.section import nearest
 from cdc_assets.contract.sql import identifier, parquet_scan
 from cdc_assets.release.database import connect
@@ -15,6 +16,9 @@ from cdc_assets.release.pointer import MANIFEST_FORMAT, current_id, published
 
 if TYPE_CHECKING:
     import pandas as pd
+
+SECTIONS = ("tables", "history", "reports", "ledger")
+"""The parts of a manifest that name files."""
 
 
 class Release:
@@ -68,7 +72,7 @@ class Release:
         return relation.to_arrow_table().to_pandas(types_mapper=pd.ArrowDtype)
 
     def sql(self, query: str) -> duckdb.DuckDBPyRelation:
-        """Query tables under their source names, history as `<table>__history`, and reports in the schema `cdc`."""
+        """Query tables under their source names, history as `<table>__history`, and the rest in the schema `cdc`."""
         return self._catalog.sql(query)
 
     def create_views(self, connection: duckdb.DuckDBPyConnection) -> None:
@@ -79,6 +83,13 @@ class Release:
                 view = f"{identifier(schema or 'main')}.{identifier(table)}"
                 connection.execute(f"create schema if not exists {identifier(schema or 'main')}")
                 connection.execute(f"create or replace view {view} as {self._select(section, name)}")
+        if "ledger" in self.manifest:
+            connection.execute(f"create or replace view cdc.files as {self._select('ledger', 'files')}")
+            connection.execute(f"""
+                create or replace view cdc.ledger as
+                select events.* exclude (record_id), files.file, events.record_id & {2**LINE_BITS - 1} as line
+                from ({self._select("ledger", "events")}) as events
+                left join cdc.files as files on files.file_number = events.record_id >> {LINE_BITS}""")
 
     def _select(self, section: str, name: str) -> str:
         return f"select * from {parquet_scan(self.files(section, name))}"

@@ -1,0 +1,65 @@
+"""What runs the engine's SQL. The SQL is written for DuckDB; another back end translates it."""
+
+from collections.abc import Sequence
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any, Protocol
+
+import duckdb
+
+from cdc_assets.contract.sql import literal, parquet_scan
+from cdc_assets.contract.work import InlineWorkers, Workers
+
+_ROW_GROUP_ROWS = 61_440  # half of DuckDB's default, since every thread buffers one for each open file
+
+
+@cache
+def sql_text(name: str) -> str:
+    return (files("cdc_assets.engine") / "sql" / f"{name}.sql").read_text(encoding="utf-8")
+
+
+class Backend(Protocol):
+    name: str
+    renderers: Workers
+    """Runs the tasks that type and write the tables."""
+
+    def scan(self, name: str, parquet_files: Sequence[Path]) -> None:
+        """Let queries read these files under `name`."""
+
+    def view(self, name: str, query: str) -> None:
+        """Let queries use `query` under `name`."""
+
+    def write(self, query: str, folder: Path, *, durable: bool = False, by_slice: bool = False) -> None:
+        """Write the result as Parquet into a new folder: small if `durable`, else fast; `by_slice` in `slice=N/`."""
+
+    def fetch(self, query: str) -> list[tuple[Any, ...]]:
+        """The rows of a small result."""
+
+
+class DuckDbBackend:
+    name = "duckdb"
+
+    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+        self.renderers: Workers = InlineWorkers()  # each task uses every core by itself
+        self._connection = connection
+        connection.execute("set preserve_insertion_order = false")
+        connection.execute(sql_text("macros").replace("create macro", "create or replace temporary macro"))
+
+    def scan(self, name: str, parquet_files: Sequence[Path]) -> None:
+        self.view(name, f"select * from {parquet_scan(parquet_files)}")
+
+    def view(self, name: str, query: str) -> None:
+        self._connection.execute(f"create or replace temporary view {name} as {query}")
+
+    def write(self, query: str, folder: Path, *, durable: bool = False, by_slice: bool = False) -> None:
+        folder.mkdir(parents=True)
+        options = f"format parquet, row_group_size {_ROW_GROUP_ROWS}"
+        options += ", compression zstd, compression_level 1, parquet_version v2" if durable else ", compression snappy"
+        options += "" if durable else ", dictionary_size_limit 1024, write_bloom_filter false"
+        options += ", partition_by (slice)" if by_slice else ""
+        target = folder if by_slice else folder / "data.parquet"
+        self._connection.execute(f"copy ({query}) to {literal(str(target))} ({options})")
+
+    def fetch(self, query: str) -> list[tuple[Any, ...]]:
+        return self._connection.execute(query).fetchall()

@@ -1,0 +1,135 @@
+"""The second step: place every transaction, find each table's boundary, and give every event its turn."""
+
+from datetime import UTC, datetime, timedelta
+
+import pyarrow as pa
+
+from cdc_assets.engine.blocking import NEVER
+from cdc_assets.engine.build import Build
+from cdc_assets.engine.carry import Rewind
+from cdc_assets.engine.snapshots import SnapshotJudge, gather_snapshots, snapshot_eras
+from cdc_assets.formats.normal import Shape
+from cdc_assets.formats.positions import JUST_AFTER
+from cdc_assets.formats.producers import parse_position
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def order_events(build: Build) -> None:
+    _place_transactions(build)
+    _set_cutoff(build)
+    _find_boundaries(build)
+    build.workspace.derive("displaced_events")
+    build.workspace.derive("ordered_events")
+    _judge_shapes(build)
+    build.workspace.view("judged_events")
+
+
+def _place_transactions(build: Build) -> None:
+    workspace, progress, settled = build.workspace, build.progress, build.earlier.settled_through
+    snapshots = (
+        build.earlier.snapshots if build.is_incremental else gather_snapshots(workspace.fetch("snapshot_tables"))
+    )
+    progress.snapshots = snapshots
+    workspace.configure(first_snapshot=snapshots[0].position if snapshots else "")
+    eras = snapshot_eras(snapshots)
+    workspace.put("snapshot_eras", eras, taken_at=pa.int64(), lasts_until=pa.int64(), snapshot_position=pa.string())
+    for name in ("end_markers", "observed", "unplaced_transactions", "transactions"):
+        workspace.derive(name)
+    workspace.view("placed_events")
+    workspace.derive("commits")
+
+    late = "select 1 from transactions where commit_position <= $settled and (is_ended or is_open) limit 1"
+    if settled and workspace.select(late, settled=settled.position):
+        raise Rewind("a transaction came late")
+
+
+def _set_cutoff(build: Build) -> None:
+    """A transaction that stands just after the cut-off is within it, unless it is open and must be proven."""
+    if build.as_of is None:
+        build.workspace.configure(cutoff=NEVER, open_cutoff=NEVER)
+        return
+    if isinstance(build.as_of, str):
+        point = parse_position(build.as_of, build.rules)
+    else:
+        moment = (build.as_of - _EPOCH) // timedelta(microseconds=1)
+        [(commit,)] = build.workspace.select(
+            "select max(commit_position) from commits where committed_at <= $at", at=moment
+        )
+        taken = (s.position for s in build.progress.snapshots if s.taken_at is not None and s.taken_at <= moment)
+        point = max([commit or "", *taken])
+    known = point.partition(JUST_AFTER)[0]
+    build.progress.cutoff = cutoff = point + JUST_AFTER + NEVER if point == known else point
+    build.workspace.configure(
+        cutoff=cutoff, open_cutoff=known if build.rules.rules.completeness == "proven" else cutoff
+    )
+
+
+def _find_boundaries(build: Build) -> None:
+    progress = build.progress
+    judge = SnapshotJudge(progress.snapshots, build.rules, progress.cutoff)
+    bootstraps = {table: judge.bootstrap(table) for table in build.rules.tables}
+    for table, bootstrap in bootstraps.items():
+        progress.boundaries[table] = bootstrap.boundary
+        progress.caveats[table] = bootstrap.doubts
+        progress.standing_findings += bootstrap.findings
+    bounds = ((table, bootstrap.boundary, bootstrap.takes_snapshots) for table, bootstrap in bootstraps.items())
+    build.workspace.put("bounds", bounds, table_name=pa.string(), boundary=pa.string(), takes_snapshots=pa.bool_())
+
+
+def _judge_shapes(build: Build) -> None:
+    """Work out for each shape when it is partial, and whether it brings a column that the rules forbid."""
+    shapes = build.progress.facts.shapes
+    uses = build.workspace.fetch("first_candidates")
+    for group in build.earlier.groups:
+        if group.is_candidate and group.shape_id is not None:
+            is_insert = group.operation in ("snapshot", "insert", "update_after")
+            uses.append((group.shape_id, group.first_turn, group.first_turn if is_insert else None))
+
+    arrivals: dict[str, dict[str, str]] = {}
+    first_inserts: dict[str, list[tuple[str, list[str]]]] = {}
+    for shape_id, first_turn, first_insert in sorted(uses, key=lambda use: use[1]):
+        table, names = shapes[shape_id].table_name, _names(shapes[shape_id])
+        for name in names:
+            arrivals.setdefault(table, {}).setdefault(name, first_turn)
+        if first_insert is not None and build.rules.rules.new_column == "invalid":
+            first_inserts.setdefault(table, []).append((first_insert, names))
+    allowed = {
+        table: _first_columns(inserts) | set(build.rules.tables[table].columns)
+        for table, inserts in first_inserts.items()
+    }
+    _rewind_if_baseline_is_new(build, first_inserts)
+
+    def judge(shape_id: int) -> tuple[int, bool, str | None, str | None]:
+        shape, names = shapes[shape_id], set(_names(shapes[shape_id]))
+        lacked = (turn for name, turn in arrivals.get(shape.table_name, {}).items() if name not in names)
+        partial_after = None if shape.describes_table or shape.omits_nulls else min(lacked, default=None)
+        forbidden = min(names - allowed.get(shape.table_name, names), default=None)
+        return shape_id, any(column.is_unavailable for column in shape.columns), partial_after, forbidden
+
+    build.workspace.put(
+        "shape_rules",
+        map(judge, {use[0] for use in uses}),
+        shape_id=pa.int64(),
+        has_unavailable=pa.bool_(),
+        partial_after=pa.string(),
+        forbidden_column=pa.string(),
+    )
+
+
+def _names(shape: Shape) -> list[str]:
+    return [column.name for column in shape.columns]
+
+
+def _first_columns(inserts: list[tuple[str, list[str]]]) -> set[str]:
+    in_snapshot = {name for turn, names in inserts if not turn for name in names}
+    return in_snapshot or set(min(inserts)[1])
+
+
+def _rewind_if_baseline_is_new(build: Build, first_inserts: dict[str, list[tuple[str, list[str]]]]) -> None:
+    """A table's first insert decides which columns are new, even in updates that came before it."""
+    for group in build.earlier.groups:
+        if group.is_candidate and group.table_name in first_inserts:
+            first_insert = min(first_inserts[group.table_name])[0]
+            if first_insert > (group.first_turn or ""):
+                raise Rewind("a table's first insert came after its first update")

@@ -1,0 +1,144 @@
+"""The parts read so far. A file is read once, and again only when the rules that govern reading change."""
+
+import shutil
+import uuid
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+import msgspec
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from cdc_assets.contract.disk import sync
+from cdc_assets.contract.rules import Rules
+from cdc_assets.contract.seal import Seal, fingerprint
+from cdc_assets.contract.work import KeptFile, Workers
+from cdc_assets.formats.batching import plan_batches, reads_files_alone
+from cdc_assets.formats.normal import Part, PartFacts
+from cdc_assets.formats.part import read_part
+
+_SMALL_PART_BYTES = 500_000
+_MOST_SMALL_PARTS = 64
+
+
+class KeptPart(msgspec.Struct):
+    folder: Path
+    file_numbers: list[int]
+    copy_numbers: list[int]
+    """Those of `file_numbers` that were read as copies of another file."""
+    part: Part
+    seals: list[Seal]
+    position_range: tuple[str, str] | None
+
+
+class PartIndex(msgspec.Struct):
+    read_under: str = ""
+    parts: list[KeptPart] = []
+
+
+def reading_fingerprint(rules: Rules) -> str:
+    export = rules.source.model_dump(mode="json", exclude={"location", "include", "exclude"})
+    tables = {name: (table.key, table.columns) for name, table in rules.tables.items()}
+    return fingerprint(export, tables, rules.limits.model_dump(mode="json"))
+
+
+def usable_parts(
+    index: PartIndex, files: Sequence[KeptFile], rules: Rules, warn: Callable[[str], None]
+) -> list[KeptPart]:
+    """The parts that are intact, and that hold nothing but files of this run."""
+    if index.read_under != reading_fingerprint(rules) or not reads_files_alone(rules):
+        return []
+    numbers = {file.number for file in files}
+    copies = {file.number for file in files if file.is_copy}
+    usable = []
+    for kept in index.parts:
+        damaged = [seal.path for seal in kept.seals if not seal.is_intact()]
+        if damaged:
+            warn(f"{damaged[0]} was damaged, and is rebuilt from the kept files.")
+        elif numbers.issuperset(kept.file_numbers) and copies.intersection(kept.file_numbers) == set(kept.copy_numbers):
+            usable.append(kept)
+    return usable
+
+
+def read_parts(
+    files: Sequence[KeptFile], rules: Rules, folder: Path, workers: Workers, advance: Callable[[int], None]
+) -> list[KeptPart]:
+    batches = plan_batches(files, rules) if files else []
+    parts = []
+    for batch, kept in zip(batches, workers.map(_read_batch, [(b, rules, folder) for b in batches]), strict=True):
+        parts.append(kept)
+        advance(sum(file.size for file in batch))
+    return parts
+
+
+def merge_small_parts(parts: list[KeptPart], folder: Path) -> list[KeptPart]:
+    """Frequent runs leave many small parts, and each costs every later run a little."""
+    small = [kept for kept in parts if sum(seal.size for seal in kept.seals) < _SMALL_PART_BYTES]
+    if len(small) <= _MOST_SMALL_PARTS:
+        return parts
+    target = _new_folder(folder)
+
+    def joined(name: str, sources: list[Path]) -> list[Path]:
+        if not sources:
+            return []
+        file = target / f"{name}.parquet"
+        with pq.ParquetWriter(file, pq.read_schema(sources[0]), compression="zstd") as writer:
+            for source in sources:
+                writer.write_table(pq.ParquetFile(source).read())
+        return [file]
+
+    part = Part(
+        joined("events", [file for kept in small for file in kept.part.events]),
+        joined("marks", [file for kept in small for file in kept.part.marks]),
+        joined("unreadable", [file for kept in small for file in kept.part.unreadable]),
+        merge_facts(kept.part.facts for kept in small),
+    )
+    numbers = [number for kept in small for number in kept.file_numbers]
+    copies = [number for kept in small for number in kept.copy_numbers]
+    merged_away = {kept.folder for kept in small}
+    return [kept for kept in parts if kept.folder not in merged_away] + [_seal(target, numbers, copies, part)]
+
+
+def remove_other_parts(folder: Path, parts: list[KeptPart]) -> None:
+    for leftover in set(folder.glob("*")) - {kept.folder for kept in parts}:
+        shutil.rmtree(leftover, ignore_errors=True)
+
+
+def merge_facts(many: Iterable[PartFacts]) -> PartFacts:
+    total = PartFacts()
+    for facts in many:
+        total.records += facts.records
+        total.controls += facts.controls
+        total.repeated_controls += facts.repeated_controls
+        total.shapes.update(facts.shapes)
+        for table, columns in facts.kinds.items():
+            for column, kinds in columns.items():
+                total.kinds.setdefault(table, {}).setdefault(column, set()).update(kinds)
+        for table, names in facts.column_names.items():
+            total.column_names.setdefault(table, set()).update(names)
+        for table, caveats in facts.caveats.items():
+            total.caveats.setdefault(table, set()).update(caveats)
+        for log, names in facts.logs.items():
+            total.logs.setdefault(log, set()).update(names)
+    return total
+
+
+def _read_batch(task: tuple[list[KeptFile], Rules, Path]) -> KeptPart:
+    files, rules, folder = task
+    target = _new_folder(folder)
+    part = read_part(files, rules, target)
+    return _seal(target, [file.number for file in files], [file.number for file in files if file.is_copy], part)
+
+
+def _new_folder(parent: Path) -> Path:
+    folder = parent / uuid.uuid4().hex[:16]
+    folder.mkdir(parents=True)
+    return folder
+
+
+def _seal(folder: Path, numbers: list[int], copies: list[int], part: Part) -> KeptPart:
+    seals = [Seal.of(file) for file in (*part.events, *part.marks, *part.unreadable)]
+    sync(folder)
+    extremes = [pc.min_max(pq.ParquetFile(file).read(["position"])["position"]).as_py() for file in part.events]
+    positions = [position for extreme in extremes for position in extreme.values() if position is not None]
+    return KeptPart(folder, numbers, copies, part, seals, (min(positions), max(positions)) if positions else None)

@@ -1,0 +1,3 @@
+-- Grain: that of the segments that are being merged.
+
+select * from segments

@@ -1,0 +1,39 @@
+-- Grain: a delivered event that shares its table, position and key with another. Key: record_id.
+-- Few do, so the windows that tell repeats from conflicts never see the rest. A hash collision only adds work.
+
+with crowded_places as (
+    select hash(table_name, position, key) as place
+    from events
+    group by hash(table_name, position, key)
+    having count(*) > 1
+),
+
+crowded as (
+    select
+        events.record_id, events.table_name, events.position, events.key, events.operation, events.content,
+        events.transaction_id, events.framing, events.previous_commit, events.committed_at, events.fault,
+        shapes.preference,
+        case when events.key is null or events.position is null then events.content end as naming_content
+    from events
+    left join shapes on shapes.shape_id = events.shape_id
+    where hash(events.table_name, events.position, events.key) in (select place from crowded_places)
+)
+
+select
+    record_id,
+    first_value(record_id) over same_content as kept_record_id,
+    count(*) over same_content as copy_count,
+    min(previous_commit) over same_content as previous_commit,
+    min(committed_at) over same_content as committed_at,
+    bool_or(framing = 'framed') over same_content as is_framed,
+    min(content) over same_identity <> max(content) over same_identity as has_rival,
+    content = min(content) over same_identity_and_transaction as is_counted
+from crowded
+window
+    same_content as (
+        partition by table_name, position, key, operation, content
+        order by preference nulls last, fault nulls first, record_id
+        rows between unbounded preceding and unbounded following
+    ),
+    same_identity as (partition by table_name, position, key, operation, naming_content),
+    same_identity_and_transaction as (partition by table_name, position, key, operation, naming_content, transaction_id)

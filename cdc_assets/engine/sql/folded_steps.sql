@@ -1,0 +1,63 @@
+-- Grain: a step, with the state of its key before it and what follows it.
+-- `voided` holds the events taken to be no-ops. The fold repeats until they are just those that it finds invalid.
+
+with weighed as (
+    select
+        steps.*,
+        voided.record_id is null as is_valid,
+        voided.record_id is null and skips.table_name is null as takes_effect,
+        steps.action not in ('remove', 'retire') as writes,
+        near.truncate_turn,
+        near.tried_truncate,
+        -- An update that needs a live row proves nothing about one, which spares a round for each such fault.
+        case
+            when steps.action in ('remove', 'retire') then false
+            when steps.donor_id is not null then true
+            when steps.is_partial or (steps.action = 'update' and not $upserts) then null
+            else true
+        end as leaves_live
+    from steps
+    join stops on stops.table_name = steps.table_name
+    left join voided on voided.record_id = steps.record_id
+    left join skips on skips.table_name = steps.table_name and skips.commit_position = commit_of(steps.turn)
+    left join near_truncates as near on near.record_id = steps.record_id
+    where commit_of(steps.turn) < stops.stops_at
+),
+
+-- A row lives until the next truncate, so naming that one says at once that it is live and for how long.
+lives as (
+    select *, case leaves_live when true then coalesce(truncate_turn, topmost()) when false then '' end as lives_until
+    from weighed
+),
+
+neighboured as (
+    select
+        *,
+        lag(case when takes_effect then lives_until end ignore nulls) over by_key as lived_until,
+        lag(case when is_valid and leaves_live is not null then turn end ignore nulls) over by_key as tried_turn,
+        lag(case when is_valid then leaves_live end ignore nulls) over by_key as tried_live,
+        last_value(
+            case when takes_effect and writes and (not is_partial or donor_id is not null) then record_id end
+            ignore nulls
+        ) over (partition by table_name, key order by turn rows between unbounded preceding and current row) as anchor_id,
+        lead(case when takes_effect then turn end ignore nulls) over by_key as next_turn,
+        lead(case when takes_effect then record_id end ignore nulls) over by_key as next_record_id,
+        lead(case when takes_effect and writes then true end ignore nulls) over by_key as is_rewritten
+    from lives
+    window by_key as (partition by table_name, key order by turn)
+)
+
+select
+    record_id, table_name, key, turn, action, is_partial, donor_id, anchor_id,
+    takes_effect and writes as is_written,
+    -- Within a skipped commit, events are still judged as if the earlier ones in it had been applied.
+    case
+        when $skips_transactions and tried_truncate > coalesce(tried_turn, '') then false
+        when $skips_transactions and commit_of(tried_turn) = commit_of(turn) then tried_live
+        else coalesce(lived_until > turn, false)
+    end as was_live,
+    least(next_turn, truncate_turn) as ended_turn,
+    case when $keeps_deleted and (truncate_turn is null or next_turn < truncate_turn) then next_record_id end
+        as ended_by,
+    $keeps_deleted and is_rewritten is null as is_last_write
+from neighboured

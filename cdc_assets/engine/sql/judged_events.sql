@@ -1,0 +1,37 @@
+-- Grain: a distinct event, with the faults that the rules add to those of the record itself. Key: record_id.
+
+with measured as (
+    select
+        ordered.*,
+        shape_rules.forbidden_column,
+        coalesce(
+            shape_rules.has_unavailable or (ordered.operation = 'update' and ordered.turn > shape_rules.partial_after),
+            false
+        ) as is_partial
+    from ordered_events as ordered
+    left join shape_rules on shape_rules.shape_id = ordered.shape_id
+),
+
+forbidden as (
+    select
+        *,
+        case
+            when standing <> 'candidate' then null
+            when $forbids_truncate and operation = 'truncate' then 'unknown_operation'
+            when forbidden_column is not null then 'bad_value'
+            when $forbids_partial and is_partial then 'unavailable_value'
+        end as rule_fault
+    from measured
+)
+
+select
+    record_id, table_name, operation, position, key, old_key, transaction_id, commit_position, turn, shape_id,
+    copy_count, variant, reach, is_outside, is_partial, is_sound, is_second_load,
+    standing = 'candidate' as is_candidate,
+    coalesce(fault, rule_fault) as fault,
+    case
+        when rule_fault = 'bad_value' then forbidden_column
+        when fault in ('bad_value', 'missing_key') then fault_subject
+    end as fault_subject,
+    case when rule_fault is null then standing else 'invalid' end as standing
+from forbidden

@@ -1,0 +1,42 @@
+-- Grain: a transaction and a table that it has events of; a null table holds its begin markers and ordinals.
+-- Key: transaction_id, span_through, table_name.
+
+with members as (
+    select
+        transaction_id, position, table_name, record_id, is_counted, previous_commit, committed_at, commits_later,
+        framing = 'framed' as is_framed,
+        false as is_begin,
+        cast(null as bigint) as at_least
+    from ledger
+    where transaction_id is not null
+
+    union all
+
+    -- A begin marker that is a record of its own and has a position comes from a log that interleaves transactions.
+    select
+        transaction_id, position, null, record_id, false, null, null, is_record and position is not null,
+        kind = 'begin',
+        kind = 'begin',
+        case when kind = 'at_least' then event_count end
+    from marks
+    where kind in ('begin', 'at_least') and transaction_id is not null
+)
+
+select
+    members.transaction_id,
+    coalesce(ends.span_through, topmost()) as span_through,
+    members.table_name,
+    count(case when members.is_counted then 1 end) as event_count,
+    min(members.record_id) as first_record_id,
+    max(members.position) as last_position,
+    max(members.previous_commit) as previous_commit,
+    min(members.committed_at) as committed_at,
+    max(members.at_least) as at_least,
+    bool_or(members.commits_later) as commits_later,
+    bool_or(members.is_framed) as is_framed,
+    bool_or(members.is_begin) as has_begin
+from members
+left join end_markers as ends
+    on ends.transaction_id = members.transaction_id
+    and within_span(members.position, ends.span_after, ends.span_through, ends.unplaced_at)
+group by members.transaction_id, coalesce(ends.span_through, topmost()), members.table_name

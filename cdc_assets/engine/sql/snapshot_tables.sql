@@ -1,0 +1,14 @@
+-- Grain: a snapshot, a table that it mentions, and a mark (null for its rows).
+
+select position, table_name, cast(null as varchar) as mark, count(*) as row_count, max(committed_at) as taken_at,
+    min(record_id) as record_id
+from ledger
+where operation = 'snapshot' and position is not null
+group by position, table_name
+
+union all
+
+select position, table_name, subject, 0, null, min(record_id)
+from marks
+where kind = 'snapshot' and position is not null
+group by position, table_name, subject

@@ -1,0 +1,181 @@
+"""The engine's steps, declared once. The command line runs them all; Dagster maps each to an asset."""
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import TypeVar
+
+from cdc_assets.contract.disk import sync
+from cdc_assets.contract.observer import Observer
+from cdc_assets.contract.rules import Rules
+from cdc_assets.contract.seal import DamagedRecord, fingerprint, load_record, save_record
+from cdc_assets.contract.work import KeptFile, Workers
+from cdc_assets.engine import parts as part_store
+from cdc_assets.engine.backend import Backend
+from cdc_assets.engine.build import Build, Folders, Progress
+from cdc_assets.engine.carry import Carry, Rewind, paths
+from cdc_assets.engine.completeness import judge_transactions
+from cdc_assets.engine.fold import fold_events
+from cdc_assets.engine.ledger import build_ledger
+from cdc_assets.engine.ordering import order_events
+from cdc_assets.engine.parts import KeptPart, PartIndex
+from cdc_assets.engine.reporting import report
+from cdc_assets.engine.tables import build_table
+from cdc_assets.engine.workspace import Workspace
+
+Saved = TypeVar("Saved")
+
+LEDGER, ORDER, COMPLETENESS, FOLD, REPORTS = (
+    "ledger",
+    "ordered_events",
+    "transaction_completeness",
+    "applied_events",
+    "reports",
+)
+_TABLE = "table "
+
+
+def table_step(table: str) -> str:
+    return _TABLE + table
+
+
+def rules_fingerprint(rules: Rules) -> str:
+    """Changes whenever a change of the rules could change a table or a report."""
+    tables = {name: table.history for name, table in rules.tables.items()}
+    waived = sorted(waiver.problem for waiver in rules.waivers)
+    return fingerprint(
+        part_store.reading_fingerprint(rules), rules.rules.model_dump(), tables, rules.audit_columns, waived
+    )
+
+
+@dataclass
+class Engine:
+    rules: Rules
+    files: Sequence[KeptFile]
+    folders: Folders
+    backend: Backend
+    workers: Workers
+    observer: Observer
+    memory_bytes: int
+    full: bool = False
+    """Read every kept file again, and build on nothing."""
+    as_of: str | datetime | None = None
+
+    def __post_init__(self) -> None:
+        self._build: Build | None = None
+        self._parts: list[KeptPart] | None = None
+        self._inputs = fingerprint(rules_fingerprint(self.rules), [(f.number, f.is_copy) for f in self.files])
+        self._steps = [LEDGER, ORDER, COMPLETENESS, FOLD, *map(table_step, self.rules.tables), REPORTS]
+
+    def run(self, step: str = REPORTS) -> Build:
+        """Do `step`, and whichever of the steps that it needs are not done yet for these inputs."""
+        needed = self._steps[: self._steps.index(step) + 1]
+        if step.startswith(_TABLE):
+            needed = [name for name in needed if name == step or not name.startswith(_TABLE)]
+        build = self._build or self.resume() or self._start(self._earlier_run())
+        try:
+            self._run_steps(build, needed)
+        except Rewind as rewind:
+            self.observer.note(f"Rebuilding from the ledger, since {rewind}.")
+            done = build.progress.done
+            build = self._start(None)
+            self._run_steps(build, [name for name in self._steps if name in needed or name in done])
+        return build
+
+    def save(self) -> None:
+        """Let another process take the build up with `resume`."""
+        if self._build:
+            save_record(self.folders.scratch / "progress", self._build.progress, self.folders.root)
+
+    def resume(self) -> Build | None:
+        """The saved build, if it is of these files and these rules."""
+        if self._build is None and not self.full:
+            progress = self._load(self.folders.scratch / "progress", Progress)
+            if progress and progress.inputs == self._inputs:
+                self._open(progress)
+        return self._build
+
+    def commit(self, carry: Carry) -> None:
+        """Let the next run build on this one. Call it only once the result is verified."""
+        state = self.folders.state
+        sync(state / "data")
+        save_record(state / "carry", carry, self.folders.root)
+        for leftover in set((state / "data").glob("*")) - set(paths(carry.seals())):
+            leftover.unlink()
+        parts = self._parts if self._parts is not None else self._index().parts
+        if (fewer := part_store.merge_small_parts(parts, self.folders.parts)) is not parts:
+            self._keep_parts(fewer)
+
+    def _run_steps(self, build: Build, steps: list[str]) -> None:
+        for step in steps:
+            if step in build.progress.done:
+                continue
+            if step.startswith(_TABLE):
+                self.observer.stage("Writing tables")
+                build_table(build, step.removeprefix(_TABLE), self.memory_bytes)
+            elif step == LEDGER:
+                self.observer.stage("Finding repeats and conflicts")
+                build_ledger(build, self._read_parts())
+            elif step == ORDER:
+                self.observer.stage("Ordering events")
+                order_events(build)
+            elif step == COMPLETENESS:
+                self.observer.stage("Checking transactions")
+                judge_transactions(build)
+            elif step == FOLD:
+                self.observer.stage("Applying events")
+                fold_events(build)
+            else:
+                report(build, rules_fingerprint(self.rules))
+            build.progress.done.append(step)
+
+    def _start(self, earlier: Carry | None) -> Build:
+        shutil.rmtree(self.folders.scratch, ignore_errors=True)
+        facts = part_store.merge_facts(kept.part.facts for kept in self._read_parts())
+        return self._open(Progress(self._inputs, earlier, [file.number for file in self.files], facts))
+
+    def _open(self, progress: Progress) -> Build:
+        workspace = Workspace(self.backend, self.folders.scratch, progress.catalog)
+        self._build = Build(self.rules, self.folders, workspace, progress, self.as_of)
+        return self._build
+
+    def _earlier_run(self) -> Carry | None:
+        carry = None if self.full or self.as_of else self._load(self.folders.state / "carry", Carry)
+        if carry is None or carry.built_under != rules_fingerprint(self.rules):
+            return None
+        damaged = [seal.path for seal in carry.seals() if not seal.is_intact()]
+        for file in damaged:
+            self.observer.warn(f"{file} was damaged, and is rebuilt from the kept files.")
+        return None if damaged or not carry.is_reusable else carry
+
+    def _read_parts(self) -> list[KeptPart]:
+        if self._parts is None:
+            usable = (
+                [] if self.full else part_store.usable_parts(self._index(), self.files, self.rules, self.observer.warn)
+            )
+            read = {number for kept in usable for number in kept.file_numbers}
+            unread = [file for file in self.files if file.number not in read]
+            self.observer.stage("Reading records", sum(file.size for file in unread))
+            folder = self.folders.parts
+            self._keep_parts(
+                usable + part_store.read_parts(unread, self.rules, folder, self.workers, self.observer.advance)
+            )
+        return self._parts or []
+
+    def _keep_parts(self, parts: list[KeptPart]) -> None:
+        self._parts = parts
+        index = PartIndex(part_store.reading_fingerprint(self.rules), parts)
+        save_record(self.folders.parts.with_suffix(".index"), index, self.folders.root)
+        part_store.remove_other_parts(self.folders.parts, parts)
+
+    def _index(self) -> PartIndex:
+        return self._load(self.folders.parts.with_suffix(".index"), PartIndex) or PartIndex()
+
+    def _load(self, path: Path, kind: type[Saved]) -> Saved | None:
+        try:
+            return load_record(path, kind, self.folders.root)
+        except DamagedRecord:
+            self.observer.warn(f"{path} was damaged, and is rebuilt from the kept files.")
+            return None

@@ -1,0 +1,112 @@
+"""Each table's status, and what its export cannot show."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from cdc_assets.contract.caveats import Doubt, Limit, is_doubt
+from cdc_assets.contract.reasons import Disposition, Reason, Status
+from cdc_assets.contract.reports import TableState
+from cdc_assets.engine.blocking import Cause
+from cdc_assets.engine.build import Build
+from cdc_assets.engine.carry import Commit, FateGroup, paths
+from cdc_assets.engine.workspace import count_rows
+from cdc_assets.formats.positions import spelled
+
+
+def table_states(build: Build, last_ended_commit: str) -> list[TableState]:
+    groups = defaultdict(list)
+    for group in build.all_groups:
+        groups[group.table_name].append(group)
+    unbounded = [*build.earlier.unbounded, *build.progress.unbounded]
+    last_unbounded = max(
+        (u.commit_position for u in unbounded if not u.is_open or u.commit_position < last_ended_commit), default=""
+    )
+    shared = set(_caveats_of_every_table(build))
+    others = [name for name in groups if name not in build.rules.tables]
+    return [
+        _state(
+            build, table, groups[table], shared | set(_own_caveats(build, table, groups[table], others, last_unbounded))
+        )
+        for table in build.rules.tables
+    ]
+
+
+def _state(build: Build, table: str, groups: list[FateGroup], caveats: set[str]) -> TableState:
+    blocks = build.progress.blocks
+    doubts = sorted(caveat.partition(":")[0] for caveat in caveats if is_doubt(caveat))
+    status, reason = (Status.UNPROVEN, doubts[0]) if doubts else (Status.COMPLETE, None)
+    if table in blocks.stops:
+        status, reason = Status.BLOCKED, blocks.stops[table].reason
+    elif left_out := min(_left_out(build, table, groups), default=None):
+        status, reason = Status.PARTIAL, left_out.reason
+
+    through = _complete_through(build, table)
+    return TableState(
+        table,
+        status.value,
+        reason and str(reason),
+        count_rows(paths(build.progress.tables[table].rows)),
+        spelled(through.position) if through else None,
+        through.committed_at if through else None,
+        sum(group.event_count for group in groups if group.disposition == Disposition.WITHHELD),
+        sum(group.event_count for group in groups if group.disposition == Disposition.INVALID),
+        tuple(sorted(map(str, caveats))),
+    )
+
+
+def _left_out(build: Build, table: str, groups: list[FateGroup]) -> Iterator[Cause]:
+    blocks = build.progress.blocks
+    if table in blocks.left_out:
+        yield blocks.left_out[table]
+    for group in groups:
+        if group.is_skipped:
+            commit = (group.first_turn or "").partition("\x01")[0]
+            yield Cause(commit, blocks.skips[table][commit])
+
+
+def _complete_through(build: Build, table: str) -> Commit | None:
+    progress = build.progress
+    if table in progress.blocks.stops and build.rules.rules.block == "publish_nothing":
+        return None
+    boundary, last = progress.boundaries[table], progress.last_commits[progress.blocks.stops_at(table)]
+    if last and last.position > (boundary or ""):
+        return last
+    taken_at = next((snapshot.taken_at for snapshot in progress.snapshots if snapshot.position == boundary), None)
+    return None if boundary is None else Commit(boundary, taken_at)
+
+
+def _caveats_of_every_table(build: Build) -> Iterator[str]:
+    begins, choices = build.rules.source.begins, build.rules.rules
+    yield from (Limit.UNDELIVERED_EVENTS, Limit.UNLOGGED_CHANGES)
+    if begins != "empty" or build.progress.snapshots:
+        yield Limit.LOST_SNAPSHOT_ROWS
+    if begins == "overlapping_snapshot":
+        yield Limit.LOAD_OVERLAP
+    if choices.completeness == "waived":
+        yield Doubt.COMPLETENESS_WAIVED
+    problems = (finding.problem for finding in build.progress.standing_findings)
+    if choices.unreadable_record == "list" and any(
+        problem.reason == Reason.UNREADABLE_RECORD and problem.table_name is None for problem in problems
+    ):
+        yield Doubt.UNREADABLE_RECORD
+
+
+def _own_caveats(
+    build: Build, table: str, groups: list[FateGroup], others: list[str], last_unbounded: str
+) -> Iterator[str]:
+    progress = build.progress
+    yield from progress.caveats[table]
+    yield from progress.facts.caveats.get(table, ())
+    if any(group.is_second_load for group in groups):
+        yield Doubt.SECOND_LOAD
+    if not groups:
+        yield Limit.NO_RECORDS
+        similar = re.compile(re.escape(table.casefold()) + r"(_.*[0-9].*)?", re.DOTALL)
+        if any(similar.fullmatch(name.casefold()) for name in others):
+            yield Doubt.SIMILAR_TABLE
+    if build.rules.rules.completeness == "proven":
+        if any(group.is_outside and group.disposition == Disposition.APPLIED for group in groups):
+            yield Doubt.OUTSIDE_TRANSACTION
+        if table not in progress.blocks.stops and last_unbounded > (progress.boundaries[table] or ""):
+            yield Doubt.UNBOUNDED_TRANSACTION

@@ -1,0 +1,161 @@
+"""The archive of every file version that was ever delivered. It is the one part of a store that cannot be rebuilt."""
+
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import msgspec
+
+from cdc_assets.contract.disk import sync
+from cdc_assets.contract.errors import StoreError
+from cdc_assets.contract.observer import Observer
+from cdc_assets.contract.rules import Quarantine, Rules
+from cdc_assets.contract.seal import DamagedRecord, Seal, load_record, save_record
+from cdc_assets.contract.work import KeptFile
+from cdc_assets.landing.blobs import Copied, copy_file, digest_of_start, seal_blob
+from cdc_assets.landing.listing import Export, Listed
+from cdc_assets.landing.selection import is_selected
+
+_INDEX_NAMES = ("index", "index.spare")
+_THREADS = 4
+
+
+class Entry(msgspec.Struct, array_like=True):
+    number: int
+    path: str
+    sha256: str
+    size: int
+
+
+class Index(msgspec.Struct):
+    entries: list[Entry] = []
+    blobs: dict[str, Seal] = {}
+    """By the hash of the delivered bytes."""
+    versions: dict[str, str] = {}
+    """Path -> what the listing said of it when it was last read."""
+    last_number: int = 0
+
+
+class Archive:
+    def __init__(self, folder: Path, observer: Observer) -> None:
+        self._folder = folder
+        self._observer = observer
+        self._index = self._load()
+
+    def land(self, export: Export, *, thorough: bool = False) -> None:
+        """Keep each file that is new or changed, and mend damaged copies from the export where it still has them."""
+        index = self._index
+        damaged = {sha256 for sha256, seal in index.blobs.items() if not seal.is_intact(thorough)}
+        needed = {entry.path for entry in index.entries if entry.sha256 in damaged}
+        fresh = [
+            file for file in export.files() if index.versions.get(file.path) != file.version or file.path in needed
+        ]
+        if not fresh:
+            return
+        self._observer.stage("Landing files", sum(file.size for file in fresh))
+        drafts = self._folder / "drafts"
+        shutil.rmtree(drafts, ignore_errors=True)
+        drafts.mkdir(parents=True)
+        by_path: dict[str, list[Entry]] = {}
+        for entry in index.entries:
+            by_path.setdefault(entry.path, []).append(entry)
+
+        def copy(file: Listed) -> Copied | None:
+            copied = copy_file(export, file, drafts)
+            if copied:
+                sync(copied.draft)
+            return copied
+
+        pool = ThreadPoolExecutor(_THREADS)
+        try:
+            for copied in filter(None, pool.map(copy, fresh)):
+                self._admit(copied, by_path.get(copied.listed.path, []), damaged)
+                self._observer.advance(copied.size)
+        finally:  # what landed before an outage stays landed
+            pool.shutdown(cancel_futures=True)
+            shutil.rmtree(drafts, ignore_errors=True)
+            self._save()
+
+    def files(self, rules: Rules, *, thorough: bool = False) -> list[KeptFile]:
+        """The kept files that the rules select and do not quarantine."""
+        files, seen = [], set()
+        for entry in self._index.entries:
+            if is_selected(entry.path, rules.source) and not quarantine_of(entry, rules):
+                seal = self._index.blobs[entry.sha256]
+                if entry.sha256 not in seen and not seal.is_intact(thorough):
+                    raise StoreError(
+                        f"{seal.path} is damaged. It is the store's copy of {entry.path}.",
+                        "Deliver that file again or restore the copy from a backup. To go on without it, quarantine it.",
+                    )
+                files.append(
+                    KeptFile(entry.number, entry.path, entry.sha256, entry.size, seal.path, entry.sha256 in seen)
+                )
+                seen.add(entry.sha256)
+        return files
+
+    @property
+    def entries(self) -> list[Entry]:
+        return self._index.entries
+
+    def _admit(self, copied: Copied, earlier: list[Entry], damaged: set[str]) -> None:
+        index = self._index
+        if copied.sha256 in damaged:
+            index.blobs[copied.sha256] = seal = seal_blob(copied, self._folder)
+            damaged.remove(copied.sha256)
+            self._observer.warn(f"{seal.path} was damaged, and is restored from {copied.listed.path}.")
+        if not any(self._holds(entry, copied, damaged) for entry in earlier):
+            # A version that this one extends has no record of its own left, not even its cut-off last line.
+            extended = [
+                e for e in earlier if e.size < copied.size and digest_of_start(copied.draft, e.size) == e.sha256
+            ]
+            if copied.sha256 not in index.blobs:
+                index.blobs[copied.sha256] = seal_blob(copied, self._folder)
+            for entry in extended:
+                index.entries.remove(entry)
+            index.last_number += 1
+            index.entries.append(Entry(index.last_number, copied.listed.path, copied.sha256, copied.size))
+        index.versions[copied.listed.path] = copied.listed.version
+
+    def _holds(self, entry: Entry, copied: Copied, damaged: set[str]) -> bool:
+        """Whether the copy is this version, or only its start, as when a file is caught being written again."""
+        if entry.size <= copied.size or entry.sha256 in damaged:
+            return entry.sha256 == copied.sha256
+        return digest_of_start(self._index.blobs[entry.sha256].path, copied.size) == copied.sha256
+
+    def _save(self) -> None:
+        index = self._index
+        used = {entry.sha256 for entry in index.entries}
+        unused = [index.blobs.pop(sha256) for sha256 in index.blobs.keys() - used]
+        for shard in self._folder.glob("??"):
+            sync(shard)
+        for name in _INDEX_NAMES:
+            save_record(self._folder / name, index, self._folder)
+        for seal in unused:
+            seal.path.unlink(missing_ok=True)
+
+    def _load(self) -> Index:
+        damaged = []
+        for name in _INDEX_NAMES:
+            try:
+                index = load_record(self._folder / name, Index, self._folder)
+            except DamagedRecord:
+                damaged.append(self._folder / name)
+                continue
+            if index is not None:
+                for path in damaged:
+                    self._observer.warn(f"{path} was damaged, and is restored from its spare.")
+                    save_record(path, index, self._folder)
+                return index
+        if damaged:
+            raise StoreError(
+                f"{damaged[0]} is damaged, and so is its spare.",
+                "Restore either from a backup. If the export is still whole, you can instead start a new store.",
+            )
+        return Index()
+
+
+def quarantine_of(entry: Entry, rules: Rules) -> Quarantine | None:
+    matches = (
+        each for each in rules.quarantine if each.file == entry.path and entry.sha256.startswith(each.sha256 or "")
+    )
+    return next(matches, None)

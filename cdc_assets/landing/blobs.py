@@ -1,0 +1,100 @@
+"""Copy one export file into the store, compressed, under the hash of its bytes."""
+
+import hashlib
+import uuid
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, NamedTuple
+
+import zstandard
+
+from cdc_assets.contract.errors import ExportError
+from cdc_assets.contract.seal import Seal
+from cdc_assets.landing.listing import Export, Listed, export_errors
+
+_CHUNK_BYTES = 2**20
+_ATTEMPTS = 3
+
+
+class Copied(NamedTuple):
+    listed: Listed
+    sha256: str
+    size: int
+    draft: Path
+
+
+class _Changed(Exception):
+    """The file was replaced while it was being read."""
+
+
+def copy_file(export: Export, listed: Listed, drafts: Path) -> Copied | None:
+    """None if the file has gone since it was listed."""
+    for _ in range(_ATTEMPTS):
+        draft = drafts / uuid.uuid4().hex
+        try:
+            sha256, size = _compress(_chunks(export, listed), draft)
+            # A file that merely grew still begins with what was read, and the next run lands the rest.
+            if _look_again(export, listed) == listed or _digest(_chunks(export, listed), size) == sha256:
+                return Copied(listed, sha256, size, draft)
+        except _Changed:
+            pass
+        if (now := _look_again(export, listed)) is None:
+            return None
+        listed = now
+    raise ExportError(f"{listed.path} keeps changing while it is read.", "Run again once it is written.")
+
+
+def seal_blob(copied: Copied, folder: Path) -> Seal:
+    draft = Seal.of(copied.draft)
+    blob = folder / copied.sha256[:2] / f"{copied.sha256}.zst"
+    blob.parent.mkdir(exist_ok=True)
+    return Seal(copied.draft.replace(blob), draft.size, draft.modified_ns, draft.sha256)
+
+
+def digest_of_start(blob: Path, size: int) -> str:
+    """The hash of the first `size` bytes that a blob holds."""
+    with blob.open("rb") as file:
+        return _digest(zstandard.ZstdDecompressor().read_to_iter(file, write_size=_CHUNK_BYTES), size)
+
+
+def _chunks(export: Export, listed: Listed) -> Iterator[bytes]:
+    try:
+        with export_errors(listed.path), export.open(listed) as file:
+            yield from _read(file)
+    except ExportError:
+        if _look_again(export, listed) != listed:
+            raise _Changed from None
+        raise
+
+
+def _read(file: IO[bytes]) -> Iterator[bytes]:
+    while chunk := file.read(_CHUNK_BYTES):
+        yield chunk
+
+
+def _look_again(export: Export, listed: Listed) -> Listed | None:
+    with export_errors(listed.path):
+        try:
+            return export.look_again(listed)
+        except FileNotFoundError:
+            return None
+
+
+def _compress(chunks: Iterator[bytes], draft: Path) -> tuple[str, int]:
+    digest, size = hashlib.sha256(), 0
+    with zstandard.ZstdCompressor(level=1, write_checksum=True).stream_writer(draft.open("wb")) as writer:
+        for chunk in chunks:
+            digest.update(chunk)
+            writer.write(chunk)
+            size += len(chunk)
+    return digest.hexdigest(), size
+
+
+def _digest(chunks: Iterator[bytes], size: int) -> str:
+    digest = hashlib.sha256()
+    for chunk in chunks:
+        digest.update(chunk[:size])
+        size -= len(chunk)
+        if size <= 0:
+            break
+    return digest.hexdigest()

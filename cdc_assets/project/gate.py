@@ -1,0 +1,164 @@
+"""The gate: the only way to a release. It verifies the very files that it is about to point at."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from cdc_assets.contract.disk import sha256_of
+from cdc_assets.contract.errors import CheckFailed
+from cdc_assets.contract.reports import LINE_BITS, Rows
+from cdc_assets.contract.seal import DamagedRecord, load_record, save_record
+from cdc_assets.engine.build import Build
+from cdc_assets.engine.carry import paths
+from cdc_assets.engine.findings import merged
+from cdc_assets.engine.reporting import exercised_conditions
+from cdc_assets.landing.archive import quarantine_of
+from cdc_assets.project.inputs import readable_current_release, record_approval
+from cdc_assets.project.result import RunResult
+from cdc_assets.project.run import Run
+from cdc_assets.release.pointer import point_at
+from cdc_assets.release.reader import Release
+from cdc_assets.release.report_files import write_report
+from cdc_assets.release.writing import Sections, prune, write_release
+from cdc_assets.verify.checks import Side, check_everything
+from cdc_assets.verify.comparer import digest_name
+from cdc_assets.verify.pinned_diff import PINNED
+from cdc_assets.verify.verdict import Verdict
+
+_FAILURES_SHOWN = 8
+
+
+class VerificationFailed(CheckFailed):
+    def __init__(self, verdicts: list[Verdict]) -> None:
+        self.failures = [verdict for verdict in verdicts if verdict.has_failed]
+        lines = [f"  {verdict.describe()}" for verdict in self.failures[:_FAILURES_SHOWN]]
+        headline = f"{len(self.failures)} of {len(verdicts)} checks failed, so nothing was published."
+        super().__init__("\n".join([headline, *lines]), " ".join(dict.fromkeys(v.remedy for v in self.failures)))
+
+    @property
+    def is_about_pins_only(self) -> bool:
+        return all(verdict.check == PINNED for verdict in self.failures)
+
+
+def publish(run: Run) -> RunResult:
+    store, build = run.store, run.built()
+    carry = build.progress.carry
+    assert carry is not None
+    _recall_ledger_digests(run)
+    built, expected = run.sides()
+    verdicts = _verified(run, built, expected)
+
+    current = readable_current_release(store, run.observer)
+    if current and _still_stands(run, current, expected):
+        release = current
+    else:
+        run.observer.stage("Publishing")
+        facts = _facts(run, build, verdicts) | {"previous": current and current.id}
+        release = write_release(store.root, run.draft, _sections(run, build, built), facts, carry.seals())
+        point_at(store.root, release.id)
+
+    run.engine.commit(carry)
+    record_approval(store, run.inputs, release)
+    _remember_ledger_digests(run, [*built.outcome.ledger.files, *expected.outcome.ledger.files])
+    prune(store.root, run.inputs.rules.retention, paths(carry.seals()))
+    store.clear_scratch()
+    return RunResult(release, is_new=release is not current, is_incremental=build.is_incremental)
+
+
+def verified_past(run: Run) -> Release:
+    """A release in scratch space, for a run as of the past. It passes the same checks, and never becomes current."""
+    build = run.built()
+    built, expected = run.sides()
+    facts = _facts(run, build, _verified(run, built, expected)) | {"previous": None, "as_of": str(run.engine.as_of)}
+    return write_release(run.replay_folder.parent, run.draft, _sections(run, build, built), facts, [])
+
+
+def _verified(run: Run, built: Side, expected: Side) -> list[Verdict]:
+    verdicts = run.check_everything(built, expected)
+    if any(verdict.has_failed for verdict in verdicts):
+        raise VerificationFailed(verdicts)
+    return verdicts
+
+
+def _still_stands(run: Run, release: Release, expected: Side) -> bool:
+    """Whether a release is of these very inputs, undamaged, and as right as the candidate, so that its id can stay."""
+    if release.manifest.get("fingerprint") != run.inputs.fingerprint:
+        return False
+    for name, sha256 in release.manifest["checksums"].items():
+        file = (release.folder / name).resolve()
+        if not file.is_file() or sha256_of(file) != sha256:
+            run.observer.warn(f"{file} was damaged. A new release replaces {release.id}.")
+            return False
+
+    def rows(section: str) -> dict[str, Rows]:
+        return {name: Rows(release.files(section, name)) for name in release.manifest[section]}
+
+    outcome = replace(expected.outcome, tables=rows("tables"), history=rows("history"), ledger=rows("ledger")["events"])
+    standing = Side(outcome, {name: report.files[0] for name, report in rows("reports").items()})
+    return not any(verdict.has_failed for verdict in check_everything(run.comparer, standing, expected))
+
+
+def _sections(run: Run, build: Build, built: Side) -> Sections:
+    outcome = built.outcome
+    sources = write_report(run.draft, "problem_sources", sorted(_problem_sources(run, build)))
+    return {
+        "tables": {name: rows.files for name, rows in outcome.tables.items()},
+        "history": {name: rows.files for name, rows in outcome.history.items()},
+        "reports": {name: [file] for name, file in (built.reports | {"problem_sources": sources}).items()},
+        "ledger": {"events": outcome.ledger.files, "files": [write_report(run.draft, "files", _file_rows(run))]},
+    }
+
+
+def _problem_sources(run: Run, build: Build) -> set[tuple[str, str, int]]:
+    file_paths = {file.number: file.path for file in run.inputs.files}
+    return {
+        (finding.problem.problem_id, file_paths[record_id >> LINE_BITS], record_id % 2**LINE_BITS)
+        for finding in merged(build.all_findings)
+        for record_id in finding.record_ids
+    }
+
+
+def _file_rows(run: Run) -> Iterator[tuple[object, ...]]:
+    for file in run.inputs.files:
+        yield file.number, file.path, file.sha256, file.size, None, None
+    for entry in run.inputs.quarantined:
+        if decision := quarantine_of(entry, run.inputs.rules):
+            yield entry.number, entry.path, entry.sha256, entry.size, decision.by, decision.why
+
+
+def _facts(run: Run, build: Build, verdicts: list[Verdict]) -> dict[str, Any]:
+    inputs = run.inputs
+    problem_ids = {finding.problem.problem_id for finding in build.all_findings} if inputs.rules.waivers else set()
+    used = [quarantine_of(entry, inputs.rules) for entry in inputs.quarantined]
+    conditions = exercised_conditions(build)
+    return {
+        "engine": run.engine.backend.name,
+        "fingerprint": inputs.fingerprint,
+        "rules": inputs.recorded_rules,
+        "inputs": [{"file": file.path, "sha256": file.sha256, "size": file.size} for file in inputs.files],
+        "waivers": [
+            waiver.model_dump() | {"matches": waiver.problem in problem_ids} for waiver in inputs.rules.waivers
+        ],
+        "quarantine": [decision.model_dump() | {"matches": decision in used} for decision in inputs.rules.quarantine],
+        "checks": [
+            {name: value for name, value in asdict(verdict).items() if name != "samples"} for verdict in verdicts
+        ],
+        "exercised": [name for name, is_met in conditions.items() if is_met],
+        "not_exercised": [name for name, is_met in conditions.items() if not is_met],
+    }
+
+
+def _recall_ledger_digests(run: Run) -> None:
+    """The ledger only grows, so its older files need not be digested again. Tables are read whole every time."""
+    with suppress(DamagedRecord):
+        known = load_record(run.store.derived / "digests", dict[str, tuple[int, int]], run.store.root)
+        run.comparer.known.update({} if run.engine.full else known or {})
+
+
+def _remember_ledger_digests(run: Run, files: list[Path]) -> None:
+    known = run.comparer.known
+    save_record(
+        run.store.derived / "digests", {n: known[n] for n in map(digest_name, files) if n in known}, run.store.root
+    )

@@ -1,0 +1,98 @@
+"""What a release is built from, and whether the current one already is."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+
+from cdc_assets.contract.errors import StoreError
+from cdc_assets.contract.observer import Observer
+from cdc_assets.contract.rules import Rules
+from cdc_assets.contract.seal import DamagedRecord, Seal, fingerprint, load_record, save_record
+from cdc_assets.contract.work import KeptFile
+from cdc_assets.landing.archive import Archive, Entry, quarantine_of
+from cdc_assets.landing.listing import MissingExport, open_export
+from cdc_assets.project.store import Store
+from cdc_assets.release.pointer import current_id
+from cdc_assets.release.reader import Release, open_release
+from cdc_assets.verify.pins import Pins, find_pins
+
+_RULES_THAT_SHAPE_A_RELEASE = {"export", "tables", "rules", "audit_columns", "waivers", "quarantine", "limits"}
+
+
+@dataclass(frozen=True)
+class Inputs:
+    rules: Rules
+    files: list[KeptFile]
+    quarantined: list[Entry]
+    pins: Pins
+
+    @cached_property
+    def recorded_rules(self) -> dict[str, object]:
+        """The rules that a release depends on, without the paths of this machine."""
+        return self.rules.model_dump(mode="json", include=_RULES_THAT_SHAPE_A_RELEASE, exclude={"export": {"location"}})
+
+    @cached_property
+    def fingerprint(self) -> str:
+        files = sorted((file.path, file.sha256) for file in self.files)
+        return fingerprint(self.recorded_rules, files, sorted(entry.sha256 for entry in self.quarantined))
+
+
+class _Approval(msgspec.Struct):
+    """The last verification that passed."""
+
+    release_id: str
+    inputs: str
+    pins: list[tuple[str, str]]
+    seals: list[Seal]
+
+
+def gather_inputs(
+    rules: Rules, observer: Observer, expected: Path | None = None, *, land: bool, full: bool = False
+) -> Inputs:
+    """With `land`, first keep whatever is new in the export. A `full` run can do without the export."""
+    archive = Archive(Store(rules.store).archive, observer)
+    try:
+        if land:
+            archive.land(open_export(rules), thorough=full)
+    except MissingExport as missing:
+        if not (full and archive.entries):
+            raise
+        observer.warn(f"{missing.what} Building from the kept files alone.")
+    files = archive.files(rules, thorough=full)
+    quarantined = [entry for entry in archive.entries if quarantine_of(entry, rules)]
+    return Inputs(rules, files, quarantined, find_pins(expected or rules.expected, rules.tables, files))
+
+
+def approved_release(store: Store, inputs: Inputs, observer: Observer) -> Release | None:
+    """The current release, if it was verified against just these inputs and has not been touched since."""
+    try:
+        approval = load_record(store.derived / "approval", _Approval, store.root)
+    except DamagedRecord as damage:
+        observer.warn(f"{damage} was damaged, and is rebuilt from the kept files.")
+        return None
+    if approval is None or (approval.release_id, approval.inputs) != (current_id(store.root), inputs.fingerprint):
+        return None
+    if not set(inputs.pins.checksums()) <= set(approval.pins) or not all(seal.is_intact() for seal in approval.seals):
+        return None
+    return open_release(store.root, approval.release_id)
+
+
+def record_approval(store: Store, inputs: Inputs, release: Release) -> None:
+    files = {
+        Path(os.path.normpath(release.folder / name)): sha256 for name, sha256 in release.manifest["checksums"].items()
+    }
+    seals = [Seal(file, (status := file.stat()).st_size, status.st_mtime_ns, sha256) for file, sha256 in files.items()]
+    seals.append(Seal.of(release.folder / "manifest.json"))
+    approval = _Approval(release.id, inputs.fingerprint, inputs.pins.checksums(), seals)
+    save_record(store.derived / "approval", approval, store.root)
+
+
+def readable_current_release(store: Store, observer: Observer) -> Release | None:
+    try:
+        return open_release(store.root) if current_id(store.root) else None
+    except StoreError as error:
+        observer.warn(f"{error.what} A new release replaces it.")
+        return None

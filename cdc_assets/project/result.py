@@ -1,0 +1,15 @@
+"""What a run returns."""
+
+from dataclasses import dataclass
+
+from cdc_assets.release.reader import Release
+
+
+@dataclass(frozen=True)
+class RunResult:
+    release: Release
+    """Approved, and up to date with the export and the rules."""
+    is_new: bool
+    """False if the run found nothing new, and kept the release id."""
+    is_incremental: bool = False
+    """The engine built on its earlier state."""

@@ -1,0 +1,200 @@
+"""One run over fixed inputs: the engine's steps, the replay, and the checks between the two."""
+
+import shutil
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+import duckdb
+import msgspec
+
+from cdc_assets.contract.errors import CdcError
+from cdc_assets.contract.observer import Observer
+from cdc_assets.contract.reports import Outcome, Rows
+from cdc_assets.contract.seal import DamagedRecord, load_record, save_record
+from cdc_assets.contract.work import InlineWorkers, Workers
+from cdc_assets.engine.backend import Backend, DuckDbBackend
+from cdc_assets.engine.build import Build, Folders
+from cdc_assets.engine.carry import paths
+from cdc_assets.engine.steps import REPORTS, Engine, table_step
+from cdc_assets.project.inputs import Inputs
+from cdc_assets.project.machine import Budget, ProcessWorkers
+from cdc_assets.project.store import Store
+from cdc_assets.release.database import connect
+from cdc_assets.release.report_files import write_outcome
+from cdc_assets.release.writing import data_folder
+from cdc_assets.replay.run import replay
+from cdc_assets.verify import checks
+from cdc_assets.verify.checks import Side
+from cdc_assets.verify.comparer import Comparer
+from cdc_assets.verify.pinned_diff import PINNED, check_pin
+from cdc_assets.verify.verdict import Verdict
+
+_POOL_PAYS_FROM_BYTES = 24 * 10**6
+
+
+class NotBuilt(CdcError):
+    """A step was asked to check or publish what has not been built from the present files and rules."""
+
+
+class _Expectation(msgspec.Struct):
+    inputs: str
+    outcome: Outcome
+
+
+@dataclass
+class Run:
+    """Get one from `open_run`, with the store locked. Each result is saved, so each step may have a run of its own."""
+
+    store: Store
+    inputs: Inputs
+    engine: Engine
+    comparer: Comparer
+    observer: Observer
+    replay_folder: Path
+
+    @property
+    def draft(self) -> Path:
+        """The folder that becomes the release."""
+        return self.store.scratch / "draft"
+
+    def build(self, step: str = REPORTS) -> Build:
+        build = self.engine.run(step)
+        self.engine.save()
+        return build
+
+    def expect(self) -> Outcome:
+        """Run the replay."""
+        engine, saved = self.engine, self.store.scratch / "expected"
+        saved.unlink(missing_ok=True)
+        outcome = replay(
+            self.inputs.files,
+            self.inputs.rules,
+            self.replay_folder,
+            engine.workers,
+            full=engine.full,
+            as_of=engine.as_of,
+        )
+        save_record(saved, _Expectation(self.inputs.fingerprint, outcome), self.store.root)
+        return outcome
+
+    def build_and_expect(self) -> None:
+        """Both, side by side."""
+        with ThreadPoolExecutor(1) as thread:
+            expecting = thread.submit(self.expect)
+            try:
+                self.engine.run()
+                self.observer.stage("Waiting for the independent replay")
+                expecting.result()
+            except BaseException:
+                if isinstance(self.engine.workers, ProcessWorkers):
+                    self.engine.workers.close()
+                raise
+
+    def built(self, step: str = REPORTS) -> Build:
+        build = self.engine.resume()
+        if build is None or step not in build.progress.done:
+            raise NotBuilt(
+                "The tables have not been built from the present files and rules.", "Materialize all assets."
+            )
+        return build
+
+    def expected(self) -> Outcome:
+        try:
+            saved = load_record(self.store.scratch / "expected", _Expectation, self.store.root)
+        except DamagedRecord:
+            saved = None
+        if saved is None or saved.inputs != self.inputs.fingerprint:
+            raise NotBuilt("The replay has not seen the present files and rules.", "Materialize all assets.")
+        return saved.outcome
+
+    def sides(self) -> tuple[Side, Side]:
+        """The candidate, with its reports written afresh into `draft`, and what the replay expects."""
+        build, expected = self.built(), self.expected()
+        assert build.progress.outcome is not None
+        causes = {finding.problem: finding.cause for finding in build.progress.standing_findings if finding.cause}
+        shutil.rmtree(self.draft, ignore_errors=True)
+        reports = write_outcome(self.draft, build.progress.outcome, self.inputs.rules.waivers, causes)
+        return Side(build.progress.outcome, reports), Side(
+            expected, write_outcome(self.store.scratch / "replayed", expected)
+        )
+
+    def check_closure(self) -> list[Verdict]:
+        return checks.check_closure(self.comparer, *self.sides())
+
+    def check_table(self, table: str) -> list[Verdict]:
+        files = self.built(table_step(table)).progress.tables[table]
+        rows, history = Rows(paths(files.rows)), Rows(paths(files.history)) if files.history else None
+        return checks.check_table(self.comparer, table, rows, history, self.expected()) + self._check_pins(
+            {table: rows}
+        )
+
+    def check_report(self, name: str) -> list[Verdict]:
+        built, expected = self.sides()
+        return [
+            checks.check_report(self.comparer, name, built, expected),
+            *self._check_pins({name: Rows([built.reports[name]])}),
+        ]
+
+    def check_everything(self, built: Side, expected: Side) -> list[Verdict]:
+        self.observer.stage("Verifying")
+        verdicts = checks.check_everything(self.comparer, built, expected)
+        reports = {name: Rows([file]) for name, file in built.reports.items()}
+        skipped = [
+            Verdict(PINNED, f"{stage.name}/", "skipped", "it holds for another set of files")
+            for stage in self.inputs.pins.skipped
+        ]
+        return verdicts + self._check_pins(reports | built.outcome.tables) + skipped
+
+    def _check_pins(self, subjects: dict[str, Rows]) -> list[Verdict]:
+        return [
+            check_pin(self.comparer, subject, pin, subjects[subject], self.store.scratch / "pins")
+            for subject, pin in self.inputs.pins.files
+            if subject in subjects
+        ]
+
+
+def duckdb_settings(store: Store, budget: Budget) -> dict[str, str | int | bool]:
+    return {
+        "memory_limit": f"{budget.duckdb_bytes}B",
+        "threads": budget.duckdb_threads,
+        "temp_directory": str(store.scratch / "spill"),
+    }
+
+
+@contextmanager
+def open_run(
+    inputs: Inputs,
+    observer: Observer,
+    *,
+    full: bool = False,
+    as_of: str | datetime | None = None,
+    connection: duckdb.DuckDBPyConnection | None = None,
+) -> Iterator[Run]:
+    """A `connection` must be in memory and set as `duckdb_settings` says. A run `as_of` the past keeps no state."""
+    rules = inputs.rules
+    store, budget = Store(rules.store), Budget.of(rules)
+    store.scratch.mkdir(exist_ok=True)
+    own = store.derived if as_of is None else store.scratch / "past"
+    data = data_folder(store.root) if as_of is None else data_folder(own)
+    folders = Folders(store.root, store.derived / "parts", own / "engine", data, store.scratch / "engine")
+    with ExitStack() as stack:
+        connection = connection or stack.enter_context(connect(":memory:", **duckdb_settings(store, budget)))
+        backend: Backend
+        workers: Workers = InlineWorkers()
+        if rules.engine == "spark":
+            from cdc_assets.engine.spark import open_spark
+
+            backend = stack.enter_context(open_spark(rules))
+            workers = backend.renderers
+        else:
+            backend = DuckDbBackend(connection)
+            if sum(file.size for file in inputs.files) >= _POOL_PAYS_FROM_BYTES:
+                workers = pool = ProcessWorkers(budget.worker_count)
+                stack.callback(pool.close)
+        engine = Engine(rules, inputs.files, folders, backend, workers, observer, budget.duckdb_bytes, full, as_of)
+        comparer = Comparer(connection, workers if rules.engine == "spark" else None)
+        yield Run(store, inputs, engine, comparer, observer, own / "replay")

@@ -1,0 +1,100 @@
+"""Make a folder of verified files into a release, and prune those that nobody can still need."""
+
+import json
+import os
+import secrets
+import shutil
+import time
+from collections.abc import Iterable, Mapping
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from cdc_assets.contract.disk import sha256_of, sync, write_atomically
+from cdc_assets.contract.errors import StoreError
+from cdc_assets.contract.rules import Retention
+from cdc_assets.contract.seal import Seal
+from cdc_assets.release.pointer import MANIFEST_FORMAT, current_id, held_releases, published
+from cdc_assets.release.reader import SECTIONS, Release
+
+Sections = Mapping[str, Mapping[str, list[Path]]]
+
+
+def data_folder(store: Path) -> Path:
+    """Holds the tables' files, which releases share."""
+    return published(store) / "data"
+
+
+def write_release(
+    store: Path, draft: Path, sections: Sections, facts: Mapping[str, Any], known: Iterable[Seal]
+) -> Release:
+    """Move `draft` into place with a manifest. It is whole and on the disk, but not yet current."""
+    now = datetime.now(UTC)
+    folder = published(store) / f"{now:%Y%m%dT%H%M%SZ}-{secrets.token_hex(3)}"
+    checksums = {seal.path: seal.sha256 for seal in known}
+
+    def relative(file: Path) -> str:
+        return Path(os.path.relpath(file, draft if file.is_relative_to(draft) else folder)).as_posix()
+
+    files = [file for entries in sections.values() for listed in entries.values() for file in listed]
+    manifest = {
+        "format": MANIFEST_FORMAT,
+        "release": folder.name,
+        "published_at": now.isoformat(),
+        **{name: {entry: list(map(relative, listed)) for entry, listed in sections[name].items()} for name in SECTIONS},
+        **facts,
+        "checksums": {relative(file): checksums.get(file) or sha256_of(file) for file in files},
+    }
+    for file in draft.iterdir():
+        sync(file)
+    write_atomically(draft / "manifest.json", json.dumps(manifest, indent=1).encode())
+    sync(data_folder(store))
+    draft.rename(folder)
+    sync(folder.parent)
+    return Release(folder)
+
+
+def prune(store: Path, retention: Retention, also_needed: Iterable[Path]) -> None:
+    """Remove old releases, what killed runs left, and the data files that only those named."""
+    current, kept = current_id(store), _releases(store)
+    ancestry = list(_ancestry(current, kept))
+    needed = held_releases(store) | set(ancestry[: retention.releases])
+    # A reader may have opened a release at any time until the next one was published.
+    for newer, older in zip(ancestry, ancestry[1:], strict=False):
+        if time.time() - _published_at(kept[newer]) < retention.minutes * 60:
+            needed.add(older)
+    for folder in published(store).iterdir():
+        is_release = folder.is_dir() and folder != data_folder(store)
+        is_recent = folder.name in kept and time.time() - _published_at(kept[folder.name]) < retention.minutes * 60
+        if is_release and folder.name not in needed and not (is_recent and folder.name not in ancestry):
+            (folder / "manifest.json").unlink(missing_ok=True)
+            shutil.rmtree(folder)
+            kept.pop(folder.name, None)
+        elif folder.name.endswith(".tmp"):
+            folder.unlink()
+
+    named = {Path(file).name for release in kept.values() for file in release.manifest["checksums"]}
+    named |= {file.name for file in also_needed}
+    for file in data_folder(store).glob("*"):
+        if file.name not in named:
+            file.unlink()
+
+
+def _releases(store: Path) -> dict[str, Release]:
+    releases = {}
+    for manifest in published(store).glob("*/manifest.json"):
+        try:
+            releases[manifest.parent.name] = Release(manifest.parent)
+        except StoreError:  # it cannot be read, so no reader can be holding it
+            continue
+    return releases
+
+
+def _ancestry(release_id: str | None, releases: dict[str, Release]) -> Iterable[str]:
+    while release_id in releases:
+        yield release_id
+        release_id = releases[release_id].manifest["previous"]
+
+
+def _published_at(release: Release) -> float:
+    return datetime.fromisoformat(release.manifest["published_at"]).timestamp()

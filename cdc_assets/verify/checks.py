@@ -1,0 +1,68 @@
+"""The checks that stand between a candidate and a release."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from cdc_assets.contract.reasons import Disposition
+from cdc_assets.contract.reports import LEDGER_COLUMNS, Outcome, Rows
+from cdc_assets.release.report_files import COMPARED_COLUMNS
+from cdc_assets.verify.comparer import Comparer
+from cdc_assets.verify.diff import diff
+from cdc_assets.verify.verdict import Verdict
+
+CLOSURE, MATCHES = "count_closure", "matches_expected"
+
+
+@dataclass(frozen=True)
+class Side:
+    """An outcome, with its reports written out: what is compared is what would be published."""
+
+    outcome: Outcome
+    reports: dict[str, Path]
+
+
+def check_everything(comparer: Comparer, built: Side, expected: Side) -> list[Verdict]:
+    tables = dict.fromkeys([*expected.outcome.tables, *built.outcome.tables])
+    return [
+        *check_closure(comparer, built, expected),
+        *(
+            verdict
+            for table in tables
+            for verdict in check_table(
+                comparer, table, built.outcome.tables.get(table), built.outcome.history.get(table), expected.outcome
+            )
+        ),
+        *(check_report(comparer, name, built, expected) for name in ("table_state", "problems")),
+    ]
+
+
+def check_closure(comparer: Comparer, built: Side, expected: Side) -> list[Verdict]:
+    """Every record that the replay counted has one known disposition, and the ledger holds just its distinct events."""
+    accounted = sum(tally.record_count for tally in built.outcome.accounting if tally.disposition in set(Disposition))
+    delivered = expected.outcome.record_count
+    closes = accounted == delivered == built.outcome.record_count
+    summary = f"{accounted:,} of {delivered:,} records are accounted for"
+    return [
+        Verdict(CLOSURE, "records", "passed" if closes else "failed", summary),
+        check_report(comparer, "accounting", built, expected, CLOSURE),
+        diff(comparer, CLOSURE, "ledger", built.outcome.ledger, expected.outcome.ledger, LEDGER_COLUMNS),
+    ]
+
+
+def check_table(
+    comparer: Comparer, table: str, rows: Rows | None, history: Rows | None, expected: Outcome
+) -> list[Verdict]:
+    sides = {table: (rows, expected.tables.get(table)), f"{table} (history)": (history, expected.history.get(table))}
+    return [
+        diff(comparer, MATCHES, subject, built, wanted)
+        if built and wanted
+        else Verdict(MATCHES, subject, "failed", "only one side has it")
+        for subject, (built, wanted) in sides.items()
+        if built or wanted
+    ]
+
+
+def check_report(comparer: Comparer, name: str, built: Side, expected: Side, check: str = MATCHES) -> Verdict:
+    return diff(
+        comparer, check, name, Rows([built.reports[name]]), Rows([expected.reports[name]]), COMPARED_COLUMNS[name]
+    )

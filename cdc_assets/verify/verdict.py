@@ -1,0 +1,39 @@
+"""What a check found."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Result = Literal["passed", "failed", "skipped"]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    check: str
+    """`count_closure`, `matches_expected` or `matches_pinned`."""
+    subject: str
+    """A table, a report, or `ledger`."""
+    result: Result
+    summary: str
+    samples: list[dict[str, Any]] = field(default_factory=list)
+    """A few offending rows. `only_in` says which side has each."""
+
+    @property
+    def has_failed(self) -> bool:
+        return self.result == "failed"
+
+    @property
+    def remedy(self) -> str:
+        if self.check == "matches_pinned":
+            return (
+                "If the export has grown past the pin, update it or list the files that it holds for in inputs.sha256."
+            )
+        return "Try `cdc-assets run --full`. If it fails too, this is a fault in cdc-assets: please report these rows."
+
+    def describe(self) -> str:
+        rows = (", ".join(f"{name}={_shortened(value)}" for name, value in row.items()) for row in self.samples)
+        return "\n    ".join([f"{self.check} of {self.subject}: {self.summary}", *rows])
+
+
+def _shortened(value: object) -> str:
+    text = "null" if value is None else repr(value) if isinstance(value, str | bytes) else str(value)
+    return text if len(text) <= 200 else f"{text[:197]}..."
