@@ -21,6 +21,9 @@ Operation = Literal[
 Framing = Literal["framed", "alone", "loose"]
 MarkKind = Literal["first", "first_in_table", "last_in_table", "last"]
 
+INSERTS = frozenset({"insert", "update_after"})
+DELETES = frozenset({"delete", "update_before"})
+
 
 class Event(Struct, array_like=True, gc=False):
     """One delivered copy of a row change, a snapshot row or a truncate."""
@@ -102,6 +105,10 @@ class Shape(Struct, frozen=True):
     recipe: bytes = b""
     """Whatever else the reader needs to decode such an image."""
 
+    @property
+    def tie_break(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        return self.names, tuple(kind or "" for kind in self.types)
+
 
 @dataclass
 class Batch:
@@ -112,6 +119,8 @@ class Batch:
     events: list[Event] = field(default_factory=list)
     markers: list[Marker] = field(default_factory=list)
     marks: set[SnapshotMark] = field(default_factory=set)
+    snapshot_markers: list[SnapshotMark] = field(default_factory=list)
+    """Records that are only a mark. Equal ones are repeats. Each is in `marks` too, and not in `controls`."""
     controls: int = 0
     """Control records other than markers."""
     unreadable: list[tuple[str | None, str]] = field(default_factory=list)
