@@ -1,0 +1,85 @@
+"""What every task is handed, and the few small things that all of them need."""
+
+import uuid
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+from cdc_assets.contract.reports import Problem
+from cdc_assets.contract.rules import Rules
+from cdc_assets.replay.points import Point, position_of
+from cdc_assets.replay.reading.reader import open_reader
+from cdc_assets.replay.records import Position, Reader
+
+Counted = TypeVar("Counted")
+Ordered = TypeVar("Ordered", int, bytes)
+Tallies = dict[tuple[str | None, str], int]
+"""Records by table and disposition."""
+
+SLOTS = 2**32
+
+
+class Redo(Exception):
+    """New records reach back into what is settled, so the replay must start from the first record."""
+
+
+@dataclass(frozen=True)
+class Job:
+    rules: Rules
+    folder: Path
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Job, (self.rules, self.folder)
+
+    @cached_property
+    def reader(self) -> Reader:
+        return open_reader(self.rules)
+
+    @cached_property
+    def _waived_ids(self) -> frozenset[str]:
+        return frozenset(waiver.problem for waiver in self.rules.waivers)
+
+    @property
+    def scratch(self) -> Path:
+        return self.folder / "scratch"
+
+    @property
+    def proves_completeness(self) -> bool:
+        return self.rules.rules.completeness == "proven"
+
+    def has_waiver(self, problem: Problem) -> bool:
+        return bool(self._waived_ids) and problem.problem_id in self._waived_ids
+
+    def new_scratch_file(self) -> Path:
+        return self.scratch / uuid.uuid4().hex
+
+    def new_file(self, suffix: str) -> Path:
+        """No name is used twice, so a task can be repeated and a published file never changes."""
+        return self.folder / f"{uuid.uuid4().hex}.{suffix}"
+
+    def spell(self, position: Position | None) -> str | None:
+        return self.reader.spell(position) if position else None
+
+    def spell_point(self, point: Point) -> str | None:
+        return self.spell(position_of(point))
+
+
+def slot_of(key: bytes) -> int:
+    """A hash below SLOTS that is the same in every process."""
+    return zlib.crc32(key)
+
+
+def add_counts(total: dict[Counted, int], more: Mapping[Counted, int]) -> None:
+    for name, count in more.items():
+        total[name] = total.get(name, 0) + count
+
+
+def least(one: Ordered | None, other: Ordered | None) -> Ordered | None:
+    return other if one is None else one if other is None else min(one, other)
+
+
+def greatest(one: Ordered | None, other: Ordered | None) -> Ordered | None:
+    return other if one is None else one if other is None else max(one, other)

@@ -1,0 +1,110 @@
+"""Runs the round that assembles transactions, again where one shard needs what the others found."""
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from cdc_assets.contract.reasons import Reason
+from cdc_assets.contract.reports import Problem
+from cdc_assets.contract.work import Workers
+from cdc_assets.replay.assembly import Assembly, AssemblyTask, assemble
+from cdc_assets.replay.findings import Finding
+from cdc_assets.replay.job import Redo
+from cdc_assets.replay.points import NEVER, Point, at
+from cdc_assets.replay.sharding import KnotTask, route_knots
+from cdc_assets.replay.spill import discard
+from cdc_assets.replay.state import State
+from cdc_assets.replay.timeline import Series, SeriesTask, count_records_from, find_gaps, place_in_series
+
+HELD_RECORDS = 30_000
+"""The most records that are left unsettled. Every run folds them again."""
+
+_HEALED_BY_RECORDS = (Reason.OPEN_TRANSACTION, Reason.INCOMPLETE_TRANSACTION, Reason.GAP_IN_LOG)
+
+
+@dataclass
+class Ordering:
+    """Finds the commit of every new event. It reads the state of earlier runs, and does not change it."""
+
+    template: AssemblyTask
+    state: State
+    workers: Workers
+    assemblies: list[Assembly] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)
+    series: dict[str, Series] = field(default_factory=dict)
+
+    @property
+    def timeline(self) -> list[Path]:
+        return [path for assembly in self.assemblies for path in assembly.timeline]
+
+    @property
+    def events(self) -> list[Path]:
+        return [path for assembly in self.assemblies for path in assembly.events]
+
+    def run(self, may_hold: bool) -> None:
+        self.assemblies = list(self.workers.map(assemble, self._tasks(range(self.template.shard_count))))
+        if neighbours := self._place_in_series():
+            self.template = replace(self.template, neighbours=neighbours)
+            self._repeat([shard for shard, assembly in enumerate(self.assemblies) if assembly.has_unplaced])
+        self._gather_findings()
+        shards: set[int] = set()
+        if knots := [path for assembly in self.assemblies for path in assembly.knots]:
+            [routes] = self.workers.map(route_knots, [KnotTask(self.template.job, knots)])
+            self.template = replace(self.template, routes=routes)
+            shards.update(range(self.template.shard_count))
+        if may_hold and (start := self._hold_from()) != NEVER:
+            self.template = replace(self.template, hold_from=start)
+            shards.update(shard for shard, each in enumerate(self.assemblies) if each.course.frontier >= start)
+        if shards:
+            self._repeat(sorted(shards))
+            self._place_in_series()
+            self._gather_findings()
+
+    def _tasks(self, shards: list[int] | range) -> list[AssemblyTask]:
+        return [replace(self.template, shard=shard) for shard in shards]
+
+    def _repeat(self, shards: list[int]) -> None:
+        discard(path for shard in shards for path in self.assemblies[shard].events)
+        for shard, assembly in zip(shards, self.workers.map(assemble, self._tasks(shards)), strict=True):
+            self.assemblies[shard] = assembly
+
+    def _place_in_series(self) -> list[Path]:
+        self.series = self.state.series
+        if not (numbered := [path for assembly in self.assemblies for path in assembly.numbered]):
+            return []
+        [result] = self.workers.map(place_in_series, [SeriesTask(self.template.job, numbered, self.state.series)])
+        if result.reaches_back:
+            raise Redo("a GTID came after a greater one")
+        self.series = result.series
+        return result.neighbours
+
+    def _gather_findings(self) -> None:
+        job, beginning = self.template.job, self.template.beginning
+        self.findings = [finding for assembly in self.assemblies for finding in assembly.findings]
+        links = [path for assembly in self.assemblies for path in assembly.links]
+        ends = [path for assembly in self.assemblies for path in assembly.ends]
+        tasks = [(links, ends, shard) for shard in range(self.template.shard_count if links else 0)]
+        for link in set[bytes]().union(*self.workers.map(find_gaps, tasks)) - {self.state.course.last_end}:
+            if link < self.state.course.last_end:
+                raise Redo("a link names an old commit")
+            self.findings.append(Finding(Problem(Reason.GAP_IN_LOG.value, position=job.spell(link)), at(link)))
+        lists_gaps = job.proves_completeness or self.state.survey.has_end_marker
+        lowest = min(beginning.boundaries.values())
+        self.findings = [
+            finding
+            for finding in self.findings
+            if finding.problem.reason != Reason.GAP_IN_LOG
+            or (lists_gaps and lowest < (finding.point or NEVER) <= beginning.cutoff)
+        ]
+
+    def _hold_from(self) -> Point:
+        """The earliest recent commit that the next batch is likely to change."""
+        unfinished = [each for each in self.findings if each.problem.reason in _HEALED_BY_RECORDS]
+        starts = {each.point or NEVER for each in unfinished if not self.template.job.has_waiver(each.problem)}
+        starts.update(commit for assembly in self.assemblies for commit in assembly.course.open_commits)
+        newest = max(assembly.course.frontier for assembly in self.assemblies)
+        if newest and any(assembly.last_unended == newest for assembly in self.assemblies):
+            starts.add(newest)
+        recent = sorted(starts)[-HELD_RECORDS:]
+        counts = self.workers.map(count_records_from, [(path, recent) for path in self.timeline] if recent else [])
+        totals = map(sum, zip(*counts, strict=True))
+        return next((start for start, total in zip(recent, totals, strict=False) if total <= HELD_RECORDS), NEVER)

@@ -1,0 +1,91 @@
+"""The replay's entry point: go on from the saved state where that gives the same result, and otherwise start over."""
+
+import contextlib
+import logging
+from collections.abc import Sequence
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from cdc_assets.contract.errors import UsageError
+from cdc_assets.contract.reports import Outcome
+from cdc_assets.contract.rules import Rules
+from cdc_assets.contract.work import KeptFile, Workers
+from cdc_assets.replay.advance import Advance, compact
+from cdc_assets.replay.job import Job, Redo
+from cdc_assets.replay.points import NEVER
+from cdc_assets.replay.records import Position
+from cdc_assets.replay.reporting import empty_stopped_tables, report
+from cdc_assets.replay.snapshots import find_beginning
+from cdc_assets.replay.state import State, load_state, name_of, save_state, sweep
+
+_log = logging.getLogger(__name__)
+
+
+def replay(
+    files: Sequence[KeptFile],
+    rules: Rules,
+    folder: Path,
+    workers: Workers,
+    *,
+    full: bool = False,
+    as_of: str | datetime | None = None,
+) -> Outcome:
+    """All that follows from the files and the rules. The outcome's files stay in `folder` until the next call."""
+    job = Job(rules, folder.absolute())
+    folder.mkdir(parents=True, exist_ok=True)
+    saved = None if full or as_of is not None else load_state(job)
+    sweep(job, saved.kept_files() if saved else ())
+    job.scratch.mkdir(exist_ok=True)
+    if as_of is None:
+        settled, shown = _settle_and_show(job, files, saved, workers)
+        beginning = find_beginning(job, shown.survey, NEVER)
+    else:
+        settled, shown = State(), State()
+        beginning = Advance(job, shown, workers).run(files, False, _cutoff(job, as_of))
+    if rules.rules.block == "publish_nothing":
+        empty_stopped_tables(job, shown := shown.copy(), workers)
+    sweep(job, [*settled.kept_files(), *shown.kept_files()])
+    return report(job, shown, beginning)
+
+
+def _settle_and_show(job: Job, files: Sequence[KeptFile], saved: State | None, workers: Workers) -> tuple[State, State]:
+    """The state that is saved, and the one that the held records would take it to if no more came."""
+    settled = (saved and _go_on(job, files, saved, workers)) or _start(job, files, workers, may_hold=True)
+    if not settled.held:
+        return settled, settled
+    with contextlib.suppress(Redo):
+        Advance(job, shown := settled.copy(), workers).run([], may_hold=False)
+        return settled, shown
+    settled = _start(job, files, workers, may_hold=False)
+    return settled, settled
+
+
+def _go_on(job: Job, files: Sequence[KeptFile], state: State, workers: Workers) -> State | None:
+    try:
+        if not state.files <= set(map(name_of, files)):
+            raise Redo("a file has left the export")
+        if new := [file for file in files if name_of(file) not in state.files]:
+            Advance(job, state, workers).run(new, may_hold=True)
+            compact(job, state, workers)
+            save_state(job, state)
+    except Redo as redo:
+        _log.info("The replay starts from the first record, because %s.", redo)
+        return None
+    return state
+
+
+def _start(job: Job, files: Sequence[KeptFile], workers: Workers, may_hold: bool) -> State:
+    Advance(job, state := State(), workers).run(files, may_hold)
+    save_state(job, state)
+    return state
+
+
+def _cutoff(job: Job, as_of: str | datetime) -> Position | int:
+    if isinstance(as_of, datetime):
+        since = as_of.replace(tzinfo=as_of.tzinfo or UTC) - datetime(1970, 1, 1, tzinfo=UTC)
+        return since // timedelta(microseconds=1)
+    try:
+        return job.reader.position(as_of, len(job.rules.source.log_starts))
+    except ValueError:
+        remedy = "Spell it as `complete_through` is spelled in the table state, or give a time."
+        raise UsageError(f"{as_of!r} is not a position of this export.", remedy) from None

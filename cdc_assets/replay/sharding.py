@@ -1,0 +1,64 @@
+"""Which shard folds which key. Keys that a key change ties together are folded in one."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from cdc_assets.replay.job import Job
+from cdc_assets.replay.spill import Shard, spill_all
+
+SHARD_WEIGHT = 100 * 2**20
+"""About the memory that the events of one shard take."""
+
+Knot = tuple[str, list[str]]
+"""A table, and keys of it whose rows depend on each other."""
+Route = tuple[str, str, str]
+"""A table, a key, and the key whose shard it goes to."""
+
+
+def spread_tables(weights: dict[str, int]) -> dict[str, range]:
+    """A large table gets several shards, and small ones share one."""
+    spread, count, room = {}, 0, 0
+    for table, weight in sorted(weights.items(), key=lambda each: (-each[1], each[0])):
+        width = -(-weight // SHARD_WEIGHT)
+        if weight > room:
+            count, room = count + width, SHARD_WEIGHT
+        room -= weight
+        spread[table] = range(count - width, count)
+    return spread
+
+
+@dataclass(frozen=True)
+class KnotTask:
+    job: Job
+    knots: list[Path]
+
+
+def route_knots(task: KnotTask) -> list[Path]:
+    leaders: dict[str, dict[str, str]] = {}
+    knots: Iterable[Knot] = Shard(task.knots, 0, Knot)
+    for table, keys in knots:
+        leader_of = leaders.setdefault(table, {})
+        leader = _find(leader_of, keys[0])
+        for key in keys[1:]:
+            if (other := _find(leader_of, key)) != leader:
+                leader_of[other] = leader
+    routes = ((table, key, _find(leader_of, key)) for table, leader_of in leaders.items() for key in leader_of)
+    return spill_all(task.job.new_scratch_file(), routes)
+
+
+def _find(leader_of: dict[str, str], key: str) -> str:
+    path = []
+    while key in leader_of:
+        path.append(key)
+        key = leader_of[key]
+    for follower in path:
+        leader_of[follower] = key
+    return key
+
+
+def read_routes(paths: list[Path]) -> dict[str, dict[str, str]]:
+    routes: dict[str, dict[str, str]] = {}
+    for table, key, leader in Shard(paths, 0, Route):
+        routes.setdefault(table, {})[key] = leader
+    return routes

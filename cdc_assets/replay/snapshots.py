@@ -1,0 +1,146 @@
+"""Which snapshots count, where each table's boundary lies, and what is wrong with the way that the export begins."""
+
+from bisect import bisect_left
+from collections import defaultdict
+from dataclasses import dataclass, field
+from itertools import accumulate
+
+from cdc_assets.contract.caveats import Doubt, Limit
+from cdc_assets.contract.errors import RulesError
+from cdc_assets.contract.reasons import Reason
+from cdc_assets.contract.reports import Problem
+from cdc_assets.replay.findings import AT_BOOTSTRAP, Finding
+from cdc_assets.replay.job import Job
+from cdc_assets.replay.points import NOWHERE, Point, at
+from cdc_assets.replay.records import START, Position
+from cdc_assets.replay.survey import Snapshot, Survey
+
+_OPENING = ("first", "first_in_table")
+_CLOSING = ("last", "last_in_table")
+
+
+class SnapshotTimes:
+    """Compares transactions with snapshots by their times."""
+
+    def __init__(self, snapshots: dict[Position, Snapshot]) -> None:
+        timed = sorted((position, each.time) for position, each in snapshots.items() if each.time is not None)
+        self._timed = timed
+        self._points = [at(position) for position, _ in timed]
+        self._least_time_from = list(accumulate((time for _, time in reversed(timed)), min))[::-1]
+
+    def newest_before(self, time: int | None) -> Position:
+        count = 0 if time is None else bisect_left(self._least_time_from, time)
+        return self._timed[count - 1][0] if count else START
+
+    def contradicted_by(self, commit: Point, time: int) -> list[Position]:
+        """The snapshots that seem to cover a transaction, and yet were taken before it."""
+        start = bisect_left(self._points, commit)
+        end = bisect_left(self._least_time_from, time)
+        return [position for position, taken in self._timed[start:end] if taken < time]
+
+
+@dataclass
+class Beginning:
+    cutoff: Point
+    is_load: bool
+    first_snapshot: Position
+    all_times: SnapshotTimes
+    counted_times: SnapshotTimes
+    counted: frozenset[Position]
+    """The snapshots that are neither ignored nor above the cut-off."""
+    boundaries: dict[str, Point] = field(default_factory=dict)
+    findings: list[Finding] = field(default_factory=list)
+    caveats: defaultdict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
+
+    def fate_of_snapshot_row(self, table: str, position: Position) -> str | None:
+        """Its disposition if it is sound, or None for a candidate."""
+        if position not in self.counted:
+            return "withheld"
+        point, boundary = at(position), self.boundaries[table]
+        return None if self.is_load or point == boundary else "boundary" if point < boundary else "withheld"
+
+
+def find_beginning(job: Job, survey: Survey, cutoff: Point) -> Beginning:
+    begins = job.rules.source.begins
+    within = {position: each for position, each in sorted(survey.snapshots.items()) if at(position) <= cutoff}
+    counted = within
+    if job.rules.rules.later_snapshot == "ignore" and begins != "overlapping_snapshot":
+        counted = dict(list(within.items())[: 1 if begins == "snapshot" else 0])
+    beginning = Beginning(
+        cutoff,
+        begins == "overlapping_snapshot",
+        min(survey.snapshots, default=START),
+        SnapshotTimes(survey.snapshots),
+        SnapshotTimes(counted),
+        frozenset(counted),
+    )
+    is_older_producer = all(kind == "last" for each in survey.snapshots.values() for _, kind in each.marks)
+    marks = {position: _Marks(each, is_older_producer) for position, each in within.items()}
+    counted_marks = {position: marks.pop(position) for position in counted}
+    for table in job.rules.tables:
+        _begin_table(job, table, counted_marks, beginning)
+        if any(table in ignored.mentioned for ignored in marks.values()):
+            beginning.caveats[table].add(Doubt.IGNORED_SNAPSHOT)
+        if begins != "empty" or within:
+            beginning.caveats[table].add(Limit.LOST_SNAPSHOT_ROWS)
+    beginning.findings += _second_logs(survey)
+    for table, digest in survey.unreadable:
+        problem = Problem(Reason.UNREADABLE_RECORD.value, table, variant=digest)
+        is_only_a_doubt = table is None and job.rules.rules.unreadable_record == "list"
+        beginning.findings.append(Finding(problem, NOWHERE if is_only_a_doubt else AT_BOOTSTRAP))
+    return beginning
+
+
+class _Marks:
+    def __init__(self, snapshot: Snapshot, is_older_producer: bool) -> None:
+        self._snapshot = snapshot
+        self.mentioned = set(snapshot.rows) | {table for table, _ in snapshot.marks if table is not None}
+        kinds = {kind for _, kind in snapshot.marks}
+        self._closes_all = is_older_producer and "last" in kinds
+        self.is_whole = self._closes_all or {"first", "last"} <= kinds
+
+    def closes(self, table: str) -> bool:
+        marks = self._snapshot.marks
+        has_opening, has_closing = (any((table, kind) in marks for kind in kinds) for kinds in (_OPENING, _CLOSING))
+        if len(self._snapshot.rows.get(table, ())) == 1 and (
+            has_closing or ((table, "first") in marks and len(self.mentioned) > 1)
+        ):
+            return True
+        return (has_opening and has_closing) or (self._closes_all and table in self.mentioned)
+
+
+def _begin_table(job: Job, table: str, snapshots: dict[Position, _Marks], beginning: Beginning) -> None:
+    closed = [position for position, marks in snapshots.items() if marks.closes(table)]
+    if beginning.is_load:
+        beginning.boundaries[table] = NOWHERE
+        beginning.caveats[table] |= {Limit.LOAD_OVERLAP} if closed else {Limit.LOAD_OVERLAP, Doubt.UNMARKED_LOAD}
+        return
+    needs_snapshot = job.rules.source.begins == "snapshot"
+    first = next(iter(snapshots), None) if needs_snapshot else None
+    position = closed[-1] if closed else first if needs_snapshot else _stated_boundary(job)
+    beginning.boundaries[table] = boundary = NOWHERE if position is None else at(position)
+    if needs_snapshot and not snapshots:
+        beginning.findings.append(Finding(Problem(Reason.OPEN_SNAPSHOT.value, table), AT_BOOTSTRAP))
+    for position, marks in snapshots.items():
+        was_empty = position == first and table not in marks.mentioned and marks.is_whole
+        if at(position) >= boundary and position not in closed and not was_empty:
+            problem = Problem(Reason.OPEN_SNAPSHOT.value, table, position=job.spell(position))
+            beginning.findings.append(Finding(problem, NOWHERE))
+            beginning.caveats[table].add(Doubt.OPEN_SNAPSHOT)
+
+
+def _stated_boundary(job: Job) -> Position | None:
+    stated = job.rules.source.boundary
+    try:
+        return None if stated is None else job.reader.position(stated)
+    except ValueError:
+        what = f"export.boundary: {stated!r} is not a position of this format."
+        raise RulesError(what, "Spell it as the export does.") from None
+
+
+def _second_logs(survey: Survey) -> list[Finding]:
+    names: defaultdict[int, list[str]] = defaultdict(list)
+    for log, name in sorted(survey.log_names):
+        names[log].append(name)
+    subjects = [", ".join(each) for each in names.values() if len(each) > 1]
+    return [Finding(Problem(Reason.POSITION_RESET.value, subject=subject), AT_BOOTSTRAP) for subject in subjects]

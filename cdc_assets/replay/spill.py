@@ -1,0 +1,83 @@
+"""Scratch files that carry items from one round of tasks to the next, sorted into shards."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from msgspec import msgpack
+
+Item = TypeVar("Item")
+
+_PIECE_ITEMS = 20_000
+_FOOTER_BYTES = 8
+
+
+class Spill:
+    """Append items to `shards`, and call `flush` now and then to bound the memory that they take."""
+
+    def __init__(self, path: Path) -> None:
+        self.shards: defaultdict[int, list[Any]] = defaultdict(list)
+        self._path = path
+        self._pieces: dict[int, list[tuple[int, int]]] = {}
+
+    def flush(self) -> None:
+        if not self.shards:
+            return
+        with self._path.open("ab") as file:
+            for shard, items in self.shards.items():
+                for start in range(0, len(items), _PIECE_ITEMS):
+                    piece = msgpack.encode(items[start : start + _PIECE_ITEMS])
+                    self._pieces.setdefault(shard, []).append((file.tell(), len(piece)))
+                    file.write(piece)
+        self.shards.clear()
+
+    def close(self) -> list[Path]:
+        """The file, or none if nothing was spilled."""
+        self.flush()
+        if not self._pieces:
+            return []
+        index = msgpack.encode(self._pieces)
+        with self._path.open("ab") as file:
+            file.write(index + len(index).to_bytes(_FOOTER_BYTES))
+        return [self._path]
+
+
+def spill_all(path: Path, items: Iterable[Any]) -> list[Path]:
+    """Spill the items as shard 0."""
+    spill = Spill(path)
+    spill.shards[0].extend(items)
+    return spill.close()
+
+
+class Shard(Generic[Item]):
+    """One shard of some spill files. It can be read more than once."""
+
+    def __init__(self, paths: Iterable[Path], number: int, kind: type[Item]) -> None:
+        self._decode = msgpack.Decoder(list[kind]).decode  # type: ignore[valid-type]
+        self._pieces = {path: _index_of(path).get(number, []) for path in paths}
+        self.size = sum(length for pieces in self._pieces.values() for _, length in pieces)
+
+    def pieces(self) -> Iterator[list[Item]]:
+        for path, pieces in self._pieces.items():
+            with path.open("rb", buffering=0) as file:
+                for offset, length in pieces:
+                    file.seek(offset)
+                    yield self._decode(file.read(length))
+
+    def __iter__(self) -> Iterator[Item]:
+        for piece in self.pieces():
+            yield from piece
+
+
+def _index_of(path: Path) -> dict[int, list[tuple[int, int]]]:
+    with path.open("rb") as file:
+        file.seek(-_FOOTER_BYTES, 2)
+        length = int.from_bytes(file.read())
+        file.seek(-_FOOTER_BYTES - length, 2)
+        return msgpack.decode(file.read(length), type=dict[int, list[tuple[int, int]]])
+
+
+def discard(paths: Iterable[Path]) -> None:
+    for path in paths:
+        path.unlink(missing_ok=True)

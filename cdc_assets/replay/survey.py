@@ -1,0 +1,74 @@
+"""The small facts about a whole export that reading it turns up. Surveys of parts add up to that of the whole."""
+
+from msgspec import Struct
+
+from cdc_assets.replay.job import Tallies, add_counts, greatest
+from cdc_assets.replay.records import Batch, Event, MarkKind, Position, Reader, Shape
+
+
+class Snapshot(Struct):
+    time: int | None = None
+    marks: set[tuple[str | None, MarkKind]] = set()
+    rows: dict[str, set[str]] = {}
+    """For each table, enough of its distinct rows to tell one from several."""
+
+    def add(self, other: "Snapshot") -> None:
+        self.time = greatest(self.time, other.time)
+        self.marks |= other.marks
+        for table, rows in other.rows.items():
+            if len(known := self.rows.setdefault(table, set())) < 2:
+                known |= rows
+
+
+class Survey(Struct):
+    record_count: int = 0
+    tallies: Tallies = {}
+    """Of the records that go no further: controls, and repeats that an earlier run has seen."""
+    unreadable: dict[tuple[str | None, str], int] = {}
+    """Copies by table and digest."""
+    snapshots: dict[Position, Snapshot] = {}
+    shapes: dict[int, Shape] = {}
+    needs: set[tuple[str, str, str]] = set()
+    log_names: set[tuple[int, str]] = set()
+    caveats: set[tuple[str | None, str]] = set()
+    tables: set[str] = set()
+    """Those with an event, in scope or not."""
+    has_end_marker: bool = False
+
+    def add(self, other: "Survey") -> None:
+        self.record_count += other.record_count
+        add_counts(self.tallies, other.tallies)
+        add_counts(self.unreadable, other.unreadable)
+        for position, snapshot in other.snapshots.items():
+            self._snapshot(position).add(snapshot)
+        self.shapes |= other.shapes
+        self.needs |= other.needs
+        self.log_names |= other.log_names
+        self.caveats |= other.caveats
+        self.tables |= other.tables
+        self.has_end_marker |= other.has_end_marker
+
+    def note_batch(self, batch: Batch, is_copy: bool) -> None:
+        self.record_count += batch.record_count
+        self.count(None, "repeat" if is_copy else "control", batch.controls)
+        for record in batch.unreadable:
+            self.unreadable[record] = self.unreadable.get(record, 0) + 1
+        for mark in batch.marks:
+            self._snapshot(mark.position).marks.add((mark.table, mark.kind))
+        self.shapes |= batch.shapes
+        self.needs |= batch.needs
+        self.log_names |= batch.log_names
+        self.caveats |= batch.caveats
+        self.has_end_marker = self.has_end_marker or any(marker.is_end for marker in batch.markers)
+
+    def note_snapshot_row(self, row: Event, position: Position, reader: Reader) -> None:
+        snapshot = self._snapshot(position)
+        snapshot.time = greatest(snapshot.time, row.time)
+        if len(rows := snapshot.rows.setdefault(row.table, set())) < 2:
+            rows.add(f"{row.key} {row.variant or reader.variant(row, self.shapes.get(row.shape))}")
+
+    def count(self, table: str | None, disposition: str, records: int = 1) -> None:
+        self.tallies[table, disposition] = self.tallies.get((table, disposition), 0) + records
+
+    def _snapshot(self, position: Position) -> Snapshot:
+        return self.snapshots.get(position) or self.snapshots.setdefault(position, Snapshot())

@@ -1,0 +1,158 @@
+"""Questions about the commits of all shards together. Each is answered by a task, from the shards' spill files."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import accumulate
+from pathlib import Path
+
+from msgspec import Struct
+
+from cdc_assets.replay.job import Job, greatest
+from cdc_assets.replay.points import NOWHERE, Point, bootstrap
+from cdc_assets.replay.records import START, Position
+from cdc_assets.replay.spill import Shard, spill_all
+
+Reach = tuple[Point, int | None]
+"""A commit, and the greatest time among the transactions there."""
+
+
+class Commit(Struct, array_like=True, gc=False):
+    point: Point
+    time: int | None
+    tables: list[str]
+    size: int
+    is_reached: bool
+    """A table can be complete through it."""
+
+
+class Numbered(Struct, array_like=True, gc=False):
+    """A transaction with a marker in a GTID series."""
+
+    series: str
+    number: int
+    transaction: str
+    position: Position
+    """Its commit if it has both events and an end marker, and otherwise START."""
+    is_unplaced: bool
+
+
+class Course(Struct):
+    """How far the log has come."""
+
+    frontier: Point = NOWHERE
+    """The greatest commit or gap."""
+    last_end: Position = START
+    """The greatest position that an end marker gives."""
+    last_ended: Point = NOWHERE
+    """The greatest commit with an end marker."""
+    last_unbounded: Point = NOWHERE
+    """The greatest such commit that lost records of unknown tables."""
+    open_commits: set[Point] = set()
+
+    def add(self, other: "Course") -> None:
+        self.frontier = max(self.frontier, other.frontier)
+        self.last_end = max(self.last_end, other.last_end)
+        self.last_ended = max(self.last_ended, other.last_ended)
+        self.last_unbounded = max(self.last_unbounded, other.last_unbounded)
+        self.open_commits |= other.open_commits
+
+    def unbounded_through(self) -> Point:
+        """Tables whose boundary is below this may have lost records."""
+        return max([self.last_unbounded, *(commit for commit in self.open_commits if commit < self.last_ended)])
+
+
+def further(one: Reach, other: Reach) -> Reach:
+    return (one[0], greatest(one[1], other[1])) if one[0] == other[0] else one if one[0] > other[0] else other
+
+
+def find_gaps(task: tuple[list[Path], list[Path], int]) -> set[Position]:
+    """The links of one shard that are no end marker's position."""
+    links, ends, shard = task
+    return set(Shard(links, shard, Position)).difference(Shard(ends, shard, Position))
+
+
+def find_reach(task: tuple[Path, list[Point]]) -> list[Reach]:
+    """For each stop, the greatest commit below it."""
+    path, stops = task
+    commits = [commit for commit in Shard([path], 0, Commit) if commit.is_reached]
+    points = [commit.point for commit in commits]
+    reaches: list[Reach] = []
+    for stop in stops:
+        end = bisect_left(points, stop)
+        point = points[end - 1] if end else NOWHERE
+        times = [commit.time for commit in commits[bisect_left(points, point) : end] if commit.time is not None]
+        reaches.append((point, max(times, default=None)))
+    return reaches
+
+
+def find_last_by_time(task: tuple[Path, int]) -> Point:
+    path, time = task
+    commits = Shard([path], 0, Commit)
+    return max((each.point for each in commits if each.time is not None and each.time <= time), default=NOWHERE)
+
+
+def count_records_from(task: tuple[Path, list[Point]]) -> list[int]:
+    """For each point, about how many records commit there or later."""
+    path, starts = task
+    commits = list(Shard([path], 0, Commit))
+    points, below = [commit.point for commit in commits], [0, *accumulate(commit.size for commit in commits)]
+    return [below[-1] - below[bisect_left(points, start)] for start in starts]
+
+
+def spread_stops(task: tuple[Path, dict[str, Point], dict[str, Point]]) -> dict[str, Point]:
+    """A transaction that touches a stopped table stops the other tables that it touches."""
+    path, stops, boundaries = task
+    stops = dict(stops)
+    for commit in Shard([path], 0, Commit):
+        if any(stops[table] <= commit.point for table in commit.tables):
+            for table in commit.tables:
+                stops[table] = min(stops[table], max(commit.point, bootstrap(boundaries[table])))
+    return stops
+
+
+class Series(Struct):
+    """How far one GTID series has come."""
+
+    last_number: int = -1
+    last_commit: Position = START
+
+
+@dataclass(frozen=True)
+class SeriesTask:
+    job: Job
+    numbered: list[Path]
+    earlier: dict[str, Series]
+
+
+@dataclass(frozen=True)
+class SeriesResult:
+    neighbours: list[Path]
+    series: dict[str, Series]
+    reaches_back: bool
+    """A number is not above those of earlier runs."""
+
+
+def place_in_series(task: SeriesTask) -> SeriesResult:
+    """A transaction that nothing else places stands just after the greatest commit with a lower number."""
+    numbered: Iterable[Numbered] = Shard(task.numbered, 0, Numbered)
+    unplaced: dict[str, list[tuple[int, str]]] = {}
+    for each in numbered:
+        if each.is_unplaced:
+            unplaced.setdefault(each.series, []).append((each.number, each.transaction))
+    numbers = {name: sorted(number for number, _ in markers) for name, markers in unplaced.items()}
+    below = {name: [START] * (len(markers) + 1) for name, markers in unplaced.items()}
+    series, reaches_back = dict(task.earlier), False
+    for each in numbered:
+        known = series.get(each.series) or Series()
+        series[each.series] = Series(max(known.last_number, each.number), max(known.last_commit, each.position))
+        reaches_back |= each.series in task.earlier and each.number <= task.earlier[each.series].last_number
+        if each.series in unplaced:
+            index = bisect_right(numbers[each.series], each.number)
+            below[each.series][index] = max(below[each.series][index], each.position)
+    neighbours = []
+    for name, markers in unplaced.items():
+        position = task.earlier.get(name, Series()).last_commit
+        for (_, transaction), commit in zip(sorted(markers), below[name], strict=False):
+            neighbours.append((transaction, position := max(position, commit)))
+    return SeriesResult(spill_all(task.job.new_scratch_file(), neighbours), series, reaches_back)
