@@ -6,7 +6,7 @@ from typing import Any
 from cdc_assets.replay.reading.layout import NOTHING_CARRIED, Carried
 from cdc_assets.replay.reading.values.casts import decimal_type
 from cdc_assets.replay.reading.values.encodings import WIDEST_SCALE
-from cdc_assets.replay.reading.values.typenames import DEBEZIUM_NAMES, UNTYPED, Typing
+from cdc_assets.replay.reading.values.typenames import UNTYPED, Typing, debezium_typing
 
 Field = dict[str, Any]
 
@@ -75,8 +75,8 @@ def typing_of(field: Field) -> Typing:
         return Typing(decimal_type(precision, scale), "Decimal", scale)
     if name == "Bits":
         return Typing("VARCHAR", "Bits", _integer_parameter(field, "length", 0, widest=65_536))
-    if name in DEBEZIUM_NAMES:
-        return DEBEZIUM_NAMES[name]
+    if named := debezium_typing(name):
+        return named
     if kind == "int64" and (source_type(field) or "").startswith("BIGINT UNSIGNED"):
         return Typing("UBIGINT", "unsigned")
     if type(kind) is not str:

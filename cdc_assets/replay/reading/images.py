@@ -1,12 +1,12 @@
 """Judges the images of many events a column at a time. Whatever is not plainly sound goes to `keys.settle`."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from types import NoneType
 from typing import Any
 
 from cdc_assets.replay.reading.jsontext import parse
-from cdc_assets.replay.reading.keys import WRITES_A_ROW, Image, key_text, settle
+from cdc_assets.replay.reading.keys import WRITES_A_ROW, Image, has_ambiguous_subject, key_text, settle
 from cdc_assets.replay.reading.layout import Layout, columns_in
 from cdc_assets.replay.reading.values.widening import needed_types
 from cdc_assets.replay.records import Batch, Event, Shape
@@ -21,15 +21,22 @@ def judge(events: list[Event], layout: Layout, batch: Batch) -> None:
         else:
             settle(event, layout, None)
     images = [parse(event.after) for event in writers]
+    for group in _alike(images):
+        _Alike([writers[index] for index in group], [images[index] for index in group], layout).judge(batch)
+    for event in events:
+        if event.fault and has_ambiguous_subject(event, layout):
+            batch.caveats.add((layout.table, f"ambiguous_spelling:{event.subject}"))
+
+
+def _alike(images: list[Image]) -> Iterable[Sequence[int]]:
+    """The indexes of the images, grouped by their members."""
     members = list(map(tuple, images))
     if members and members.count(members[0]) == len(members):
-        _Alike(writers, images, layout).judge(batch)
-        return
+        return [range(len(members))]
     indexes = defaultdict(list)
     for index, names in enumerate(members):
         indexes[names].append(index)
-    for group in indexes.values():
-        _Alike([writers[index] for index in group], [images[index] for index in group], layout).judge(batch)
+    return indexes.values()
 
 
 class _Alike:
@@ -39,7 +46,8 @@ class _Alike:
         self._events, self._images, self._layout = events, images, layout
         self._shape, columns = layout.shape_of(tuple(images[0]))
         self._columns = dict(zip(images[0], columns, strict=True))
-        self._values: dict[str, Sequence[Any]] = dict(zip(images[0], zip(*map(dict.values, images)), strict=True))
+        by_column = zip(*map(dict.values, images), strict=True)
+        self._values: dict[str, Sequence[Any]] = dict(zip(images[0], by_column, strict=True))
         self._kinds = {name: set(map(type, values)) for name, values in self._values.items()}
         self._unavailable: dict[str, list[int]] = {}
         self._misfits: dict[int, list[str]] = defaultdict(list)
@@ -55,7 +63,7 @@ class _Alike:
         self._report(batch, {index for index in unusual if self._events[index].fault})
 
     def _check_column(self, name: str) -> None:
-        values = self._values[name]
+        column, values = self._columns[name], self._values[name]
         if unavailable := self._layout.placeholders.among(values, self._kinds[name]):
             self._unavailable[name] = unavailable
             self._values[name] = values = list(values)
@@ -63,7 +71,10 @@ class _Alike:
                 values[index] = None
                 self._events[index].unavailable += (name,)
             self._kinds[name] = set(map(type, values))
-        for index in self._columns[name].misfits(values, self._kinds[name]):
+        if column.typing.respelling:
+            self._values[name] = values = [None if column.is_blank(value) else value for value in values]
+            self._kinds[name] = set(map(type, values))
+        for index in column.misfits(values, self._kinds[name]):
             self._misfits[index].append(name)
 
     def _mark_absent_columns(self) -> None:
@@ -118,8 +129,14 @@ class _Alike:
         table = self._layout.table
         batch.caveats |= self._layout.caveats
         for name, indexes in self._unavailable.items():
-            if not faulty.issuperset(indexes):
-                batch.caveats.add((table, f"literal_placeholder:{name}"))
+            if self._layout.placeholders.caveat and not faulty.issuperset(indexes):
+                batch.caveats.add((table, f"{self._layout.placeholders.caveat}:{name}"))
+        if self._layout.null_lookalikes:
+            sound = [image for index, image in enumerate(self._images) if index not in faulty]
+            for name, column in self._columns.items():
+                is_text = column.typing.type is None or column.typing.holds_anything
+                if is_text and not self._layout.null_lookalikes.isdisjoint(image[name] for image in sound):
+                    batch.caveats.add((table, f"ambiguous_null:{name}"))
         for name, column in self._columns.items():
             if column.typing.type is None:
                 values, kinds = self._values[name], self._kinds[name]

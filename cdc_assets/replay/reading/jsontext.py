@@ -71,8 +71,8 @@ class Lenient(Generic[Shaped]):
 def _member_readers(shape: type[Struct]) -> dict[str, tuple[str, Callable[[Raw], Any]]]:
     readers: dict[str, tuple[str, Callable[[Raw], Any]]] = {}
     for field in msgspec.structs.fields(shape):
-        inner = [kind for kind in get_args(field.type) if isinstance(kind, msgspec.StructMeta)]
-        decoder = Lenient(inner[0]) if inner else msgspec.json.Decoder(field.type, float_hook=Raw)
+        inner: list[Any] = [kind for kind in get_args(field.type) if isinstance(kind, msgspec.StructMeta)]
+        decoder: Any = Lenient(inner[0]) if inner else msgspec.json.Decoder(field.type, float_hook=Raw)
         readers[field.encode_name] = field.name, decoder.decode
     return readers
 

@@ -10,11 +10,10 @@ import msgspec
 from cdc_assets.contract.rules import Rules
 from cdc_assets.replay.reading.placeholders import Placeholders
 from cdc_assets.replay.reading.values.columns import Column, column_of
-from cdc_assets.replay.reading.values.typenames import UNTYPED, Typing, column_typing, declared_typing
+from cdc_assets.replay.reading.values.typenames import UNTYPED, Typing, column_typing
 from cdc_assets.replay.records import Shape
 
 _SHAPES_KEPT = 1024
-_declared_typing = lru_cache(maxsize=1024)(declared_typing)
 
 
 @dataclass(frozen=True)
@@ -34,21 +33,31 @@ NOTHING_CARRIED = Carried({}, {})
 
 class Layout:
     def __init__(
-        self, rules: Rules, table: str, carried: Carried, placeholders: Placeholders, caveats: Iterable[str] = ()
+        self,
+        rules: Rules,
+        table: str,
+        carried: Carried,
+        placeholders: Placeholders,
+        caveats: Iterable[str] = (),
+        is_csv: bool = False,
     ) -> None:
         self._export = rules.source
-        self._declared = {name: _declared_typing(kind) for name, kind in rules.tables[table].columns.items()}
+        self._declared = rules.tables[table].columns
         self._shapes: dict[tuple[str, ...], tuple[Shape, list[Column]]] = {}
         self.table = table
         self.carried = carried
         self.placeholders = placeholders
         self.caveats = {(table, caveat) for caveat in caveats}
         """They hold once an event without a fault has a new image."""
+        self.null_lookalikes: set[str | None] = set()
+        """The values of a text column that may or may not have been null at the source."""
+        if is_csv:
+            self.null_lookalikes = {"NULL", "\\N", "", *([None] if "" in self._export.csv.null_text else [])}
         self.key = rules.tables[table].key
-        self.new_key = [self._column(name, carried.new) for name in self.key]
-        self.old_key = [self._column(name, carried.old) for name in self.key]
+        self.new_key = [self.column(name, carried.new) for name in self.key]
+        self.old_key = [self.column(name, carried.old) for name in self.key]
 
-    def _column(self, name: str, carried: Mapping[str, Typing]) -> Column:
+    def column(self, name: str, carried: Mapping[str, Typing]) -> Column:
         return column_of(column_typing(self._declared.get(name), carried.get(name, UNTYPED), self._export))
 
     def shape_of(self, members: tuple[str, ...]) -> tuple[Shape, list[Column]]:
@@ -57,7 +66,7 @@ class Layout:
             if len(self._shapes) >= _SHAPES_KEPT:
                 self._shapes.clear()
             names = tuple(dict.fromkeys([*self.carried.new, *members])) if self.carried.describes else members
-            columns = {name: self._column(name, self.carried.new) for name in names}
+            columns = {name: self.column(name, self.carried.new) for name in names}
             shape = self._shape(names, [column.typing for column in columns.values()])
             self._shapes[members] = shape, [columns[name] for name in members]
         return self._shapes[members]

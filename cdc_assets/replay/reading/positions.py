@@ -1,4 +1,4 @@
-"""Positions as bytes that compare as the source's do: the log, the parts, the spelling, and an end mark."""
+"""Positions as bytes that compare as the source's do: the log, the items, the spelling, and an end mark."""
 
 import re
 from bisect import bisect_right
@@ -8,9 +8,14 @@ from typing import Any
 
 from cdc_assets.replay.records import Position
 
-# UTF-8 has neither byte. Both are above the first byte of any part, so a position with fewer parts is the greater.
+Item = int | str | bytes
+"""A number, text without control characters, or ABOVE_ALL."""
+
+ABOVE_ALL = b"\xf8"
+
+# UTF-8 has neither byte, and both are above the first byte of any item.
 _SPELLING, _END = b"\xfe", b"\xff"
-_TEXT_PART = b"\xf0"
+_TEXT = b"\xf0"
 _NUMBER_LIMIT = 10**40
 _PG_LSN = re.compile(r"([0-9a-fA-F]{1,8})/([0-9a-fA-F]{1,8})")
 
@@ -46,15 +51,20 @@ def lone_number(log: int, value: int) -> Position:
     return b"%c%c%b\xff" % (log, len(digits), digits)
 
 
-def spelled(log: int, parts: Sequence[int | str], spelling: str) -> Position:
-    return b"".join([bytes([log]), *map(_part, parts), _SPELLING, spelling.encode(), _END])
+def pg_spelling(lsn: int) -> str:
+    return f"{lsn >> 32:X}/{lsn & 0xFFFFFFFF:X}"
 
 
-def _part(part: int | str) -> bytes:
-    if isinstance(part, str):
-        return _TEXT_PART + part.encode().replace(b"\0", b"\0\xfd") + b"\0\0"
-    digits = b"%d" % part
-    return bytes([len(digits)]) + digits
+def spelled(log: int, items: Sequence[Item], spelling: str, below_longer: bool = False) -> Position:
+    """It stands above the longer positions that start with its items, unless `below_longer`."""
+    return b"".join([bytes([log]), *map(_item, items), b"\0" * below_longer, _SPELLING, spelling.encode(), _END])
+
+
+def _item(item: Item) -> bytes:
+    if isinstance(item, int):
+        digits = b"%d" % item
+        return bytes([len(digits)]) + digits
+    return _TEXT + item.encode() + b"\0" if isinstance(item, str) else item
 
 
 def spell(position: Position) -> str:

@@ -1,18 +1,25 @@
-"""What the readers of all producers share: one stretch of a file in, one batch out."""
+"""What the readers of all producers share: stretches of a file in, batches out."""
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from cdc_assets.contract.rules import Rules
 from cdc_assets.contract.work import KeptFile
-from cdc_assets.replay.reading.files.stretch import Stretch
+from cdc_assets.replay.reading.files.stretch import Damaged, Stretch
 from cdc_assets.replay.reading.files.stretches import stretches_of
 from cdc_assets.replay.reading.images import judge
 from cdc_assets.replay.reading.jsontext import LONGEST_INTEGER, NOT_A_RECORD, content_digest, parse
 from cdc_assets.replay.reading.layout import Layout
 from cdc_assets.replay.reading.positions import Logs, split_log
 from cdc_assets.replay.records import START, Batch, Event, Position
+
+ReadRecord = Callable[[bytes], None]
+"""Adds one record to the batch, or raises one of NOT_A_RECORD before it has added anything."""
+
+
+def damaged(file: KeptFile, table: str | None) -> Batch:
+    return Batch(record_count=1, unreadable=[(table, file.sha256[:15])])
 
 
 class Producer(ABC):
@@ -23,8 +30,7 @@ class Producer(ABC):
         self._waiting: dict[Layout, list[Event]] = defaultdict(list)
 
     @abstractmethod
-    def read_record(self, text: bytes) -> None:
-        """Add one record to the batch, or raise one of NOT_A_RECORD before adding anything."""
+    def read(self, file: KeptFile) -> Iterator[Batch]: ...
 
     @abstractmethod
     def position_from_text(self, text: str, log: int) -> Position | None: ...
@@ -40,18 +46,29 @@ class Producer(ABC):
         boundary = self.rules.source.boundary
         return (boundary and self.position_from_text(*split_log(boundary, 0))) or START
 
-    def read(self, file: KeptFile) -> Iterator[Batch]:
-        return map(self.read_stretch, stretches_of(file, self.rules.limits))
+    def batches(
+        self,
+        file: KeptFile,
+        reader_for: Callable[[Stretch], ReadRecord],
+        stretches: Iterable[Stretch] | None = None,
+        table: str | None = None,
+    ) -> Iterator[Batch]:
+        """`table` is the one that the file's unreadable records are counted under."""
+        try:
+            for stretch in stretches or stretches_of(file, self.rules.limits):
+                if stretch.records or stretch.refused:
+                    yield self._read_stretch(stretch, reader_for(stretch), table)
+        except Damaged:
+            yield damaged(file, table)
 
-    def read_stretch(self, stretch: Stretch) -> Batch:
+    def _read_stretch(self, stretch: Stretch, read_record: ReadRecord, table: str | None) -> Batch:
         self.batch = batch = Batch(record_count=len(stretch.records) + len(stretch.refused))
-        batch.unreadable.extend((None, digest) for digest in stretch.refused)
-        read_record = self.read_record
-        for index, text in enumerate(stretch.records):
+        batch.unreadable.extend((table, digest) for digest in stretch.refused)
+        for text in stretch.records:
             try:
                 read_record(text)
             except NOT_A_RECORD:
-                batch.unreadable.append((None, stretch.digest(index)))
+                batch.unreadable.append((table, stretch.digest(text)))
         for layout, events in self._waiting.items():
             judge(events, layout, batch)
         self._waiting.clear()

@@ -9,6 +9,8 @@ from cdc_assets.contract.rules import Rules
 from cdc_assets.contract.work import KeptFile
 from cdc_assets.replay.reading import positions
 from cdc_assets.replay.reading.debezium.records import Debezium
+from cdc_assets.replay.reading.described.delta import Delta
+from cdc_assets.replay.reading.described.records import Described
 from cdc_assets.replay.reading.images import read_images
 from cdc_assets.replay.reading.jsontext import content_digest
 from cdc_assets.replay.reading.producer import Producer
@@ -18,8 +20,14 @@ from cdc_assets.replay.reading.wal2json import Wal2json
 from cdc_assets.replay.records import Batch, Event, Position, Reader, Shape
 
 
-def open_reader(rules: Rules) -> Reader:
-    return _ExportReader(Debezium(rules) if rules.source.format == "debezium" else Wal2json(rules))
+def open_reader(rules: Rules, files: Sequence[KeptFile] = ()) -> Reader:
+    """`files` are all that the export has. Only a Delta table needs them, since its log says what each holds."""
+    export = rules.source
+    if export.layout is None:
+        return _ExportReader(Debezium(rules) if export.format == "debezium" else Wal2json(rules))
+    if export.format == "delta":
+        return _ExportReader(Delta(rules, export.layout, files))
+    return _ExportReader(Described(rules, export.layout))
 
 
 class _ExportReader:

@@ -1,19 +1,21 @@
 """Format 2 of wal2json, as docs/producers/wal2json.md specifies it."""
 
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from cdc_assets.contract.rules import Rules
+from cdc_assets.contract.work import KeptFile
 from cdc_assets.replay.reading.jsontext import Unreadable, compact, parse_around_long_integers
 from cdc_assets.replay.reading.layout import Carried, Layout
 from cdc_assets.replay.reading.placeholders import Placeholders
-from cdc_assets.replay.reading.positions import number, pg_lsn, spelled
+from cdc_assets.replay.reading.positions import number, pg_lsn, pg_spelling, spelled
 from cdc_assets.replay.reading.producer import Producer
 from cdc_assets.replay.reading.values.casts import decimal_type
 from cdc_assets.replay.reading.values.moments import read_moment
 from cdc_assets.replay.reading.values.typenames import UNTYPED, Typing
-from cdc_assets.replay.records import Event, Framing, Marker, Operation, Position
+from cdc_assets.replay.records import Batch, Event, Framing, Marker, Operation, Position
 
 _OPERATIONS: dict[str, Operation] = {"I": "insert", "U": "update", "D": "delete", "T": "truncate"}
 _TYPES = {
@@ -48,9 +50,12 @@ class Wal2json(Producer):
 
     def position_from_text(self, text: Any, log: int) -> Position | None:
         lsn = pg_lsn(text)
-        return None if lsn is None else spelled(log, [lsn], f"{lsn >> 32:X}/{lsn & 0xFFFFFFFF:X}")
+        return None if lsn is None else spelled(log, [lsn], pg_spelling(lsn))
 
-    def read_record(self, text: bytes) -> None:
+    def read(self, file: KeptFile) -> Iterator[Batch]:
+        return self.batches(file, lambda _: self._read_record)
+
+    def _read_record(self, text: bytes) -> None:
         record = parse_around_long_integers(text)
         action = record.get("action") if type(record) is dict else None
         if type(action) is not str:

@@ -1,11 +1,13 @@
 """Tells what a Debezium record is, and reads an event."""
 
-from functools import lru_cache
+from collections.abc import Iterator
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from msgspec import UNSET, Raw
 
 from cdc_assets.contract.rules import Rules
+from cdc_assets.contract.work import KeptFile
 from cdc_assets.replay.reading.connect_schema import carried_by, fields_of, member_schema
 from cdc_assets.replay.reading.debezium import connectors
 from cdc_assets.replay.reading.debezium.caveats import caveats_of
@@ -13,6 +15,7 @@ from cdc_assets.replay.reading.debezium.connectors import MYSQL, NAMED, POSTGRES
 from cdc_assets.replay.reading.debezium.envelope import ENVELOPE, Envelope, Source, time_of
 from cdc_assets.replay.reading.debezium.flattened import table_from_context, unflatten
 from cdc_assets.replay.reading.debezium.markers import TWO_NUMBERS, read_marker
+from cdc_assets.replay.reading.files.stretch import Stretch
 from cdc_assets.replay.reading.jsontext import (
     Unreadable,
     checked,
@@ -23,8 +26,8 @@ from cdc_assets.replay.reading.jsontext import (
 )
 from cdc_assets.replay.reading.layout import Layout
 from cdc_assets.replay.reading.placeholders import debezium_placeholders
-from cdc_assets.replay.reading.producer import Producer
-from cdc_assets.replay.records import Event, Framing, MarkKind, Operation, Position, SnapshotMark
+from cdc_assets.replay.reading.producer import Producer, ReadRecord
+from cdc_assets.replay.records import Batch, Event, Framing, MarkKind, Operation, Position, SnapshotMark
 
 _OPERATIONS: dict[Any, Operation] = {"r": "snapshot", "c": "insert", "u": "update", "d": "delete", "t": "truncate"}
 _MARKS: dict[Any, MarkKind] = {
@@ -60,7 +63,13 @@ class Debezium(Producer):
     def position_from_text(self, text: str, log: int) -> Position | None:
         return connectors.position_from_text(text, log)
 
-    def read_record(self, text: bytes | Raw, context: _Context = _BARE) -> None:
+    def read(self, file: KeptFile) -> Iterator[Batch]:
+        return self.batches(file, self._reader_for)
+
+    def _reader_for(self, stretch: Stretch) -> ReadRecord:
+        return partial(self._read_wrapped, _Context(1, stretch.schema)) if stretch.schema else self._read_record
+
+    def _read_record(self, text: bytes | Raw, context: _Context = _BARE) -> None:
         if text == b"null":
             self.batch.controls += 1
             return
@@ -84,15 +93,17 @@ class Debezium(Producer):
     def _unwrap(self, wrapper: Envelope, outer: _Context) -> None:
         if outer.depth == 2:
             raise Unreadable
-        text = bytes(wrapper.payload or wrapper.value)
+        schema = bytes(wrapper.schema) if wrapper.payload else outer.schema
+        topic = outer.topic if outer.depth else wrapper.topic or None
+        self._read_wrapped(_Context(outer.depth + 1, schema, topic), bytes(wrapper.payload or wrapper.value))
+
+    def _read_wrapped(self, context: _Context, text: bytes) -> None:
         if text.startswith(b'"'):
             text = parse(text).encode()
             if nests_deeper(text, self.rules.limits.nesting):
                 raise Unreadable
             text = bytes(checked(text))
-        schema = bytes(wrapper.schema) if wrapper.payload else outer.schema
-        topic = outer.topic if outer.depth else wrapper.topic or None
-        self.read_record(text, _Context(outer.depth + 1, schema, topic))
+        self._read_record(text, context)
 
     def _read_flattened(self, text: bytes | Raw, context: _Context) -> None:
         record, names_operation = unflatten(text)

@@ -3,11 +3,13 @@
 import hashlib
 from dataclasses import dataclass, field
 
+from cdc_assets.replay.reading.jsontext import canonical, parse
+
 BLOCK_SIZE = 2**20
 
 
 class Damaged(Exception):
-    """Nothing in the file may be believed."""
+    """Nothing in the file may be believed. It is raised before any of the file's records are given out."""
 
 
 def digest_of(data: bytes) -> str:
@@ -17,11 +19,12 @@ def digest_of(data: bytes) -> str:
 @dataclass
 class Stretch:
     records: list[bytes] = field(default_factory=list)
-    """Trimmed UTF-8 within the limits."""
+    """Trimmed UTF-8 within the limits. A row of an Avro, Parquet or CSV file is spelled as JSON."""
     refused: list[str] = field(default_factory=list)
-    """The digests of the records that are not."""
-    known_by: list[bytes] | None = None
-    """What each record's digest is taken over, where that is not the record itself."""
+    """The digests of the records that the splitter found unreadable."""
+    schema: bytes = b""
+    """The Kafka Connect schema of such rows."""
+    is_csv: bool = False
 
-    def digest(self, index: int) -> str:
-        return digest_of((self.known_by or self.records)[index])
+    def digest(self, record: bytes) -> str:
+        return digest_of(canonical(parse(record)) if self.schema else record)

@@ -44,7 +44,7 @@ def cast_to(type_name: str) -> Cast:
     if digits := decimal_digits(type_name):
         exact = Context(prec=digits[0], traps=[Inexact, InvalidOperation])
         return partial(_decimal, exact, Decimal((0, (1,), -digits[1])))
-    return PLAIN_TYPES[type_name]
+    return _PLAIN_TYPES[type_name]
 
 
 def numeric_text(value: Decimal) -> str:
@@ -134,7 +134,7 @@ def _blob(text: str) -> str:
     return found[1].lower()
 
 
-PLAIN_TYPES: dict[str, Cast] = {
+_PLAIN_TYPES: dict[str, Cast] = {
     "VARCHAR": str,
     "BOOLEAN": _boolean,
     "NUMERIC": _numeric,

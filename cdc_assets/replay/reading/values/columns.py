@@ -12,6 +12,7 @@ from cdc_assets.replay.reading.jsontext import canonical, plain_text
 from cdc_assets.replay.reading.values import shortcuts
 from cdc_assets.replay.reading.values.casts import cast_to
 from cdc_assets.replay.reading.values.encodings import text_by
+from cdc_assets.replay.reading.values.respelling import WHITE_SPACE, Ambiguous, respeller
 from cdc_assets.replay.reading.values.typenames import Typing
 
 _PG_ELEMENT = r'"(?:[^"\\]|\\.)*+"|[^{},"\\]++'
@@ -36,11 +37,25 @@ class Column:
         self._are_canonical = shortcuts.canonical_test(typing)
         self._surely_fit = shortcuts.fit_test(typing)
         self._has_scale = typing.is_fractional
+        self._respell = respeller(typing.type or "", *typing.respelling) if typing.respelling else None
+
+    def is_blank(self, value: Any) -> bool:
+        """Whether the value is a string that stands for null."""
+        return self._respell is not None and type(value) is str and not value.strip(WHITE_SPACE)
+
+    def is_ambiguous(self, value: Any) -> bool:
+        try:
+            self.read(value)
+        except ValueError as error:
+            return isinstance(error, Ambiguous)
+        return False
 
     def read(self, value: Any) -> Any:
         """Raises ValueError unless the value fits."""
-        if value is None:
+        if value is None or self.is_blank(value):
             return None
+        if self._respell and type(value) is str:
+            value = self._respell(value.strip(WHITE_SPACE))
         if self.typing.is_array:
             return [None if element is None else self._scalar(element) for element in _elements(value)]
         return self._scalar(value)
@@ -69,7 +84,7 @@ class Column:
         return list(map(self.key_part, values))
 
     def misfits(self, values: Sequence[Any], kinds: set[type]) -> list[int]:
-        """The indexes of the values that do not fit. `kinds` holds their Python types."""
+        """The indexes of the values that do not fit. None is blank, and `kinds` holds their Python types."""
         if self.typing.type is None or self.typing.holds_anything:
             return []
         given, kinds = _without_nulls(values, kinds)

@@ -95,4 +95,5 @@ _ENCODINGS: dict[str, dict[type, Callable[..., str]]] = {
     "base64": {str: lambda text: _bytes(text).hex()},
     "base64-url-safe": {str: lambda text: _bytes(text.translate(_SWAP_ALPHABETS)).hex()},
     "hex": {},
+    "0x": {str: lambda text: text.removeprefix("0x")},
 }

@@ -11,9 +11,9 @@ INFINITIES = ("infinity", "-infinity")
 _EPOCH = date(1970, 1, 1).toordinal()
 FIRST_DAY, LAST_DAY = 1 - _EPOCH, date.max.toordinal() - _EPOCH
 _CLOCK = r"([01][0-9]|2[0-3]):([0-5][0-9])(?::([0-5][0-9])(?:\.([0-9]{1,9}))?)?"
-_OFFSET = r"Z|[+-](?:[01][0-9]|2[0-3])(?:[0-5][0-9]|(?::[0-5][0-9]){1,2})?"
+OFFSET = r"Z|[+-](?:[01][0-9]|2[0-3])(?:[0-5][0-9]|(?::[0-5][0-9]){1,2})?"
 _WHOLE_CLOCK = re.compile(_CLOCK)
-_MOMENT = re.compile(rf"([0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}})(?:[T ]{_CLOCK}(?: ?({_OFFSET}))?)?")
+_MOMENT = re.compile(rf"([0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}})(?:[T ]{_CLOCK}(?: ?({OFFSET}))?)?")
 
 
 def read_clock(text: str) -> int:
@@ -63,3 +63,9 @@ def clock_text(nanos: int) -> str:
 def timestamp_text(nanos: int) -> str:
     days, rest = divmod(nanos, DAY)
     return f"{date_text(days)} {clock_text(rest)}"
+
+
+def zoned_text(decimals: int, count: int) -> str:
+    """ISO 8601 in UTC, from a count of units that have so many decimals."""
+    seconds, fraction = divmod(count, 10**decimals)
+    return f"{timestamp_text(seconds * SECOND).replace(' ', 'T')}.{fraction:0{decimals}}Z"

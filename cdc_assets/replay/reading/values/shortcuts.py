@@ -28,7 +28,7 @@ _LOCAL_TIME = r"[12][0-9]{3}-[0-9]{2}-[0-9]{2}[T ](?:[01][0-9]|2[0-3]):[0-5][0-9
 
 def canonical_test(typing: Typing) -> Test:
     """Whether the values are their own canonical forms."""
-    if typing.is_array:
+    if typing.is_array or _has_decimal_comma(typing):
         return _never
     if typing.type is None:
         return lambda _, kinds: kinds <= {str, int, bool}
@@ -62,12 +62,18 @@ def fit_test(typing: Typing) -> Test:
         return _never
     if typing.type == "VARCHAR":
         return lambda _, __: True
+    if typing.type in INTEGER_RANGES:
+        return _all_match(f"[0-9]{{1,{len(str(INTEGER_RANGES[typing.type][1])) - 1}}}")
     if typing.type in ("DOUBLE", "FLOAT"):
         return _modest_numbers
     if typing.type in ("TIMESTAMP", "TIMESTAMPTZ"):
         zone = "(?:Z|[+-][01][0-9](?::[03]0)?)" if typing.type == "TIMESTAMPTZ" else ""
         return partial(_real_times, _all_match(_LOCAL_TIME + zone))
     return _never
+
+
+def _has_decimal_comma(typing: Typing) -> bool:
+    return typing.respelling is not None and typing.respelling[0] == ","
 
 
 def _never(values: Sequence[Any], kinds: set[type]) -> bool:

@@ -1,10 +1,11 @@
 """Which type and encoding a column has, from its declared name and from what its record carries."""
 
-import re
+from functools import lru_cache
 from typing import NamedTuple
 
+from cdc_assets.contract.column_types import debezium_type, parse_type
 from cdc_assets.contract.export_rules import ExportRules
-from cdc_assets.replay.reading.values.casts import INTEGER_RANGES, PLAIN_TYPES, decimal_digits, decimal_type
+from cdc_assets.replay.reading.values.casts import decimal_digits
 
 
 class Typing(NamedTuple):
@@ -16,6 +17,8 @@ class Typing(NamedTuple):
     size: int | None = None
     is_array: bool = False
     holds_anything: bool = False
+    respelling: tuple[str | None, str | None] | None = None
+    """The decimal mark and the date order, if strings are respelled."""
 
     @property
     def published(self) -> str | None:
@@ -30,59 +33,39 @@ class Typing(NamedTuple):
 
 UNTYPED = Typing()
 
-_ENCODED = {
-    "DATE": ["Date", "IsoDate"],
-    "TIMESTAMP": ["Timestamp", "MicroTimestamp", "IsoTimestamp"],
-    "TIMESTAMP_NS": ["NanoTimestamp"],
-    "TIME": ["Time", "MicroTime", "IsoTime"],
-    "NUMERIC": ["VariableScaleDecimal"],
-    "VARCHAR": ["NanoTime", "Bits"],
-}
-_NOT_ENCODED = {
-    "TIMESTAMPTZ": ["ZonedTimestamp"],
-    "BIGINT": ["MicroDuration", "NanoDuration"],
-    "INTEGER": ["Year"],
-    "VARCHAR": ["ZonedTime", "Interval", "Json", "Uuid", "Enum", "EnumSet", "Xml", "Ltree"],
-}
-DEBEZIUM_NAMES = {name: Typing(kind, name) for kind, names in _ENCODED.items() for name in names} | {
-    name: Typing(kind) for kind, names in _NOT_ENCODED.items() for name in names
-}
-_OTHER_NAMES = dict.fromkeys(["TEXT", "STRING", "CHAR", "JSON", "UUID", "INTERVAL", "TIMETZ", "BIT"], "VARCHAR") | {
-    "BOOL": "BOOLEAN",
-    "INT": "INTEGER",
-    "HUGEINT": "DECIMAL(38,0)",
-    "DECIMAL": "NUMERIC",
-    "REAL": "FLOAT",
-    "DATETIME": "TIMESTAMP",
-    "BYTEA": "BLOB",
-}
+
+def debezium_typing(word: str) -> Typing | None:
+    named = debezium_type(word)
+    return Typing(named.name, named.encoding) if named else None
 
 
+@lru_cache(maxsize=1024)
 def declared_typing(name: str) -> Typing:
-    """A name that is no type reads as text. Refusing it is the engine's part."""
-    name = "".join(name.split())
-    if name.endswith("[]"):
-        return declared_typing(name[:-2])._replace(is_array=True, holds_anything=False)
-    word = name.rpartition(".")[2]
-    if word in DEBEZIUM_NAMES:
-        return DEBEZIUM_NAMES[word]
-    if bits := re.fullmatch(r"Bits\(([0-9]{1,9})\)", word):
-        return Typing("VARCHAR", "Bits", int(bits[1]))
-    if digits := re.fullmatch(r"(?:DECIMAL|NUMERIC)\(([0-9]{1,9})(?:,([0-9]{1,9}))?\)", name.upper()):
-        return Typing(decimal_type(int(digits[1]), int(digits[2] or 0)))
-    kind = _OTHER_NAMES.get(name.upper(), name.upper())
-    if kind != "VARCHAR" and (kind in PLAIN_TYPES or kind in INTEGER_RANGES or decimal_digits(kind)):
-        return Typing(kind)
-    return Typing("VARCHAR", holds_anything=True)
+    named = parse_type(name)
+    holds_anything = named.name == "VARCHAR" and not named.encoding and not named.is_array
+    return Typing(named.name, named.encoding, named.parameter, named.is_array, holds_anything)
 
 
-def column_typing(declared: Typing | None, carried: Typing, export: ExportRules) -> Typing:
-    if declared is None:
+def column_typing(declaration: str | None, carried: Typing, export: ExportRules) -> Typing:
+    if declaration is None:
         return carried
+    declared = declared_typing(declaration)
     if carried.encoding:
         return declared._replace(encoding=carried.encoding, size=carried.size)
-    if declared.encoding or export.format != "debezium":
+    if declared.encoding:
         return declared
+    if export.format == "debezium":
+        return _with_debezium_encoding(declared, carried, export)
+    is_debezium_name = debezium_type(declaration.strip().rpartition(".")[2]) is not None
+    if not export.layout or carried.type or declared.type == "VARCHAR" or declared.is_array or is_debezium_name:
+        return declared
+    if declared.type == "BLOB":
+        binary = export.layout.binary or export.binary
+        return declared._replace(encoding="0x" if binary == "hex" else binary)
+    return declared._replace(respelling=(export.decimal_mark, export.date_order))
+
+
+def _with_debezium_encoding(declared: Typing, carried: Typing, export: ExportRules) -> Typing:
     if declared.type == "DATE":
         return declared._replace(encoding="Date")
     if declared.type == "BLOB":
