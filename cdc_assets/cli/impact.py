@@ -1,6 +1,6 @@
 """`cdc-assets impact`: prove what a batch of changes does to a mart."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -9,6 +9,7 @@ from cdc_assets.contract.errors import RulesError
 from cdc_assets.contract.rules_file import DEFAULT_RULES, load_rules
 from cdc_assets.impact.mart import Mart
 from cdc_assets.impact.outcomes import Verdict
+from cdc_assets.impact.snowflake import SnowflakeAccount, setup_sql, unload_sql
 from cdc_assets.impact.upload import TOKEN_VARIABLE
 
 app = typer.Typer(
@@ -94,6 +95,21 @@ def upload(
 ) -> None:
     """Send the latest completed batch's counts, never its keys or values."""
     _conclude(Mart(load_rules(rules), mart).upload(to, batch_id), as_json)
+
+
+@app.command()
+def snowflake_sql(
+    script: Annotated[Literal["setup", "unload"], typer.Argument(help="`setup` runs once, `unload` for each batch.")],
+    database: Annotated[str, typer.Option(help="The database that holds the tables.")],
+    warehouse: Annotated[str, typer.Option(help="The warehouse that runs the unload.")],
+    rules: RulesArgument = DEFAULT_RULES,
+    role: Annotated[str, typer.Option(help="The role that runs the unload.")] = SnowflakeAccount.role,
+    schema: Annotated[str, typer.Option(help="The schema for the streams and the stage.")] = SnowflakeAccount.schema,
+    external_stage: Annotated[str | None, typer.Option(help="Unload to this existing stage in that schema.")] = None,
+) -> None:
+    """Print SQL for you to run in Snowflake: streams and least-privilege grants, or their unload."""
+    account = SnowflakeAccount(database, warehouse, role, schema, external_stage)
+    say((setup_sql if script == "setup" else unload_sql)(load_rules(rules), account))
 
 
 def _conclude(verdict: Verdict, as_json: bool) -> None:

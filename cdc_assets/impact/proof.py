@@ -5,7 +5,7 @@ from pathlib import Path
 
 from cdc_assets.contract.errors import UsageError
 from cdc_assets.impact.journal import Batch, Journal, State
-from cdc_assets.impact.mart_table import REBUILD, MartTable
+from cdc_assets.impact.mart_table import REBUILD, MartTable, query_columns
 from cdc_assets.impact.outcomes import Counts, Outcome
 from cdc_assets.impact.routes.router import Router
 from cdc_assets.impact.session import ProofFailed, Session
@@ -68,10 +68,12 @@ class Proof:
 
     def _prove(self, apply: bool, full: bool) -> None:
         session, batch, mart = self._session, self._batch, self._mart
-        self._router.refuse_missing()
+        router = self._router
+        query_columns(session)  # a query that no longer runs has no routes either, and its own error says more
+        router.refuse_missing()
         self._refuse_stale_rows()
         old = open_release(self._journal.store, batch.from_release)
-        keys = self._router.candidates(batch.sources, self._journal.files(batch.batch_id), old, mart.key)
+        keys = router.candidates(batch.sources, self._journal.files(batch.batch_id), old, mart.key)
         new_rows = self._compute("new", batch.to_release, keys)
         is_whole = keys is None
         keys = keys or session.keep("candidates", f"from {mart.keys_of(mart.name, new_rows)}")

@@ -84,9 +84,10 @@ class Session:
 
 
 @contextmanager
-def open_session(definition: Definition, memory_limit: int, spill: Path) -> Iterator[Session]:
+def open_session(definition: Definition, memory_limit: int | None, spill: Path) -> Iterator[Session]:
+    limit = {"memory_limit": f"{memory_limit}B"} if memory_limit else {}
     try:
-        with connect(memory_limit=f"{memory_limit}B", temp_directory=str(spill), preserve_insertion_order=False) as db:
+        with connect(":memory:", **limit, temp_directory=str(spill), preserve_insertion_order=False) as db:
             yield Session(definition, db)
     except duckdb.Error as error:
         remedy = "No batch is lost or half applied. Check the disk and 'memory_limit', and run the command again."

@@ -119,7 +119,7 @@ class RandomMart:
                 f"select {a} as a, {b} as b, {c} as c {clause} order by all limit 3",
                 f"select 7 as a, max({b}) as b, count(*) as c {clause}",
                 f"select count(*) as a, {b} as b, min({c}) as c {clause} group by 2",
-                f"select distinct on ({self.random.choice('ab')}) {a} as a, {b} as b, {c} as c {clause} order by 1, 2, 3",
+                f"select distinct on ({self.random.choice('ab')}) {a} a, {b} b, {c} c {clause} order by 1, 2, 3",
             ],
         }
         return self.random.choice(spellings[shape])

@@ -82,11 +82,24 @@ class Router:
         for release in (old, self.release):
             session.show(release)
             for table in changed:
+                if release is old and not self._differs(table, old):
+                    continue
                 rows = session.keep("changed", images(session, table, folder))
                 session.db.execute(f"create or replace temp view changed as from {rows}")
                 with explained(f"On release {release.id}, the route for {table}", _MEND):
                     session.db.execute(f"insert into {reached} {self._keys_sql(table, key)}")
         return session.keep("candidates", f"select distinct * from {reached}")
+
+    def _differs(self, table: str, old: Release) -> bool:
+        """Whether the route of `table` reads anything that is not the same in `old`."""
+        definition = self._session.definition
+        known = [*definition.sources, *definition.route_tables]
+        if stated := definition.stated_routes.get(table):
+            read = stated.tables([*known, "changed"])
+        else:
+            links = self._derived.links[table]
+            read = {name for link in links for alias, name in link.tables.items() if alias != link.changed}
+        return any(old.files("tables", name) != self.release.files("tables", name) for name in read & set(known))
 
     def _keys_sql(self, table: str, key: Mapping[str, str]) -> str:
         """The route's columns in the key's order: by name if it has the key's names, and otherwise by position."""

@@ -1,0 +1,89 @@
+"""The example's dbt mart, with a real dbt-duckdb. `make test-dbt` installs it and names it in DBT."""
+
+import os
+import shutil
+import subprocess
+from decimal import Decimal
+
+import pytest
+
+from cdc_assets_tests.impact.examples import Example
+
+pytestmark = pytest.mark.dbt
+MART = "--mart region_revenue"
+
+
+def dbt(example, words):
+    command = [os.environ.get("DBT", "dbt"), *words.split()]
+    quiet = os.environ | {"DBT_SEND_ANONYMOUS_USAGE_STATS": "false", "DO_NOT_TRACK": "1"}
+    done = subprocess.run(command, cwd=example.folder / "dbt", env=quiet, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.fixture(scope="module")
+def built(tmp_path_factory):
+    example = Example("impact", tmp_path_factory.mktemp("built"))
+    example.cli("run")
+    example.cli("export --to sources")
+    dbt(example, "build")
+    return example
+
+
+@pytest.fixture
+def example(built, tmp_path):
+    example = Example("impact", tmp_path)
+    shutil.copytree(built.folder, example.folder, dirs_exist_ok=True)
+    return example
+
+
+def test_a_repair_equals_what_dbt_builds(example):
+    assert example.json(f"baseline {MART}")["outcome"] == "ADOPTED"
+    routes = example.json(f"inspect {MART}")["routes"]
+    assert [route["origin"] for route in routes.values()] == ["derived"] * 3
+    shutil.copy2(example.folder / "later" / "002.jsonl", example.folder / "export")
+    example.cli("run")
+    example.json(f"consume {MART}")
+    proof = example.json(f"prove {MART} --apply --full")
+    assert (proof["outcome"], proof["changed"], proof["missed"]) == ("COMPLETED", 2, 0)
+    repaired = example.rows("region_revenue")
+    assert repaired == [("americas", 2, Decimal("17.5")), ("asia", 1, 20), ("europe", 1, Decimal("3.25"))]
+    example.cli("export --to sources")
+    dbt(example, "build")
+    assert example.rows("region_revenue") == repaired
+    assert example.json(f"baseline {MART}")["closed_batches"] == [proof["batch_id"]]
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new"),
+    [
+        ("models/stg_orders.sql", "cancelled", "draft"),
+        ("models/order_totals.sql", "sum", "max"),
+        ("macros/to_units.sql", "0.01", "0.1"),
+        ("dbt_project.yml", "flags", "vars: {}\nflags"),
+    ],
+)
+def test_a_stale_manifest_names_the_file(example, file, old, new):
+    path = example.folder / "dbt" / file
+    path.write_text(path.read_text().replace(old, new))
+    message = example.cli(f"impact inspect {MART}", exits=2)
+    assert "is stale" in message and path.name in message and "dbt compile" in message
+
+
+def test_a_manifest_that_is_uncompiled_cut_short_or_missing(example):
+    manifest = example.folder / "dbt" / "target" / "manifest.json"
+    dbt(example, "parse")
+    assert "is not compiled" in example.cli(f"impact inspect {MART}", exits=2)
+    manifest.write_bytes(manifest.read_bytes()[:1000])
+    assert "not a dbt manifest" in example.cli(f"impact inspect {MART}", exits=2)
+    manifest.unlink()
+    assert "dbt compile" in example.cli(f"impact inspect {MART}", exits=2)
+
+
+def test_an_incremental_model_must_be_compiled_whole(example):
+    model = example.folder / "dbt" / "models" / "region_revenue.sql"
+    only_more = "{% if is_incremental() %} having count(*) > (select min(order_count) from {{ this }}) {% endif %}"
+    model.write_text(model.read_text().replace("'table'", "'incremental'") + only_more)
+    dbt(example, "compile")
+    assert "--full-refresh" in example.cli(f"impact baseline {MART}", exits=2)
+    dbt(example, "compile --full-refresh")
+    assert example.json(f"baseline {MART}")["outcome"] == "ADOPTED"
