@@ -6,7 +6,7 @@ from types import NoneType
 from typing import Any
 
 from cdc_assets.replay.reading.jsontext import parse
-from cdc_assets.replay.reading.keys import WRITES_A_ROW, Image, has_ambiguous_subject, key_text, settle
+from cdc_assets.replay.reading.keys import WRITES_A_ROW, Image, key_text, settle
 from cdc_assets.replay.reading.layout import Layout, columns_in
 from cdc_assets.replay.reading.values.widening import needed_types
 from cdc_assets.replay.records import Batch, Event, Shape
@@ -23,9 +23,11 @@ def judge(events: list[Event], layout: Layout, batch: Batch) -> None:
     images = [parse(event.after) for event in writers]
     for group in _alike(images):
         _Alike([writers[index] for index in group], [images[index] for index in group], layout).judge(batch)
-    for event in events:
-        if event.fault and has_ambiguous_subject(event, layout):
-            batch.caveats.add((layout.table, f"ambiguous_spelling:{event.subject}"))
+    if layout.respelled:
+        faulty = [parse(event.after) for event in events if event.fault and event.after]
+        for name, column in layout.respelled.items():
+            if any(column.is_ambiguous(image.get(name)) for image in faulty):
+                batch.caveats.add((layout.table, f"ambiguous_spelling:{name}"))
 
 
 def _alike(images: list[Image]) -> Iterable[Sequence[int]]:
@@ -70,9 +72,6 @@ class _Alike:
             for index in unavailable:
                 values[index] = None
                 self._events[index].unavailable += (name,)
-            self._kinds[name] = set(map(type, values))
-        if column.typing.respelling:
-            self._values[name] = values = [None if column.is_blank(value) else value for value in values]
             self._kinds[name] = set(map(type, values))
         for index in column.misfits(values, self._kinds[name]):
             self._misfits[index].append(name)
@@ -129,14 +128,8 @@ class _Alike:
         table = self._layout.table
         batch.caveats |= self._layout.caveats
         for name, indexes in self._unavailable.items():
-            if self._layout.placeholders.caveat and not faulty.issuperset(indexes):
-                batch.caveats.add((table, f"{self._layout.placeholders.caveat}:{name}"))
-        if self._layout.null_lookalikes:
-            sound = [image for index, image in enumerate(self._images) if index not in faulty]
-            for name, column in self._columns.items():
-                is_text = column.typing.type is None or column.typing.holds_anything
-                if is_text and not self._layout.null_lookalikes.isdisjoint(image[name] for image in sound):
-                    batch.caveats.add((table, f"ambiguous_null:{name}"))
+            if not faulty.issuperset(indexes):
+                batch.caveats.add((table, f"literal_placeholder:{name}"))
         for name, column in self._columns.items():
             if column.typing.type is None:
                 values, kinds = self._values[name], self._kinds[name]

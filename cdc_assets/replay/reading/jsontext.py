@@ -95,3 +95,12 @@ def parse_around_long_integers(text: bytes | Raw) -> Any:
         if opener == b"[":
             return [parse_around_long_integers(raw) for raw in msgspec.json.decode(text, type=list[Raw])]
         return checked(text)
+
+
+def parse_embedded(text: str, nesting: int) -> Any:
+    """The JSON that a string holds, or None."""
+    data = text.encode()
+    try:
+        return None if nests_deeper(data, nesting) else parse_around_long_integers(data)
+    except msgspec.DecodeError:
+        return None

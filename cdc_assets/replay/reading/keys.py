@@ -64,7 +64,7 @@ def _key_sources(event: Event, layout: Layout, new: Image, old: Image) -> list[t
 def _sources_in(image: Image, columns: list[Column], layout: Layout) -> list[tuple[str, Column, Any]]:
     """Each key column with its value, which is None if it is absent, null or unavailable."""
     return [
-        (name, column, None if layout.placeholders.match(value) or column.is_blank(value) else value)
+        (name, column, None if layout.placeholders.match(value) else value)
         for name, column, value in zip(layout.key, columns, map(image.get, layout.key), strict=True)
     ]
 
@@ -78,14 +78,3 @@ def _read_key(sources: list[tuple[str, Column, Any]], bad: list[str]) -> str | N
         except ValueError:
             bad.append(name)
     return key_text(parts) if len(parts) == len(sources) else None
-
-
-def has_ambiguous_subject(event: Event, layout: Layout) -> bool:
-    """Whether the value that a `bad_value` names has two readings."""
-    if event.fault != Reason.BAD_VALUE or event.subject is None:
-        return False
-    images = [(event.after, layout.carried.new)]
-    if event.subject in layout.key:
-        images.append((event.before, layout.carried.old))
-    name = event.subject
-    return any(layout.column(name, carried).is_ambiguous(parse(text).get(name)) for text, carried in images if text)

@@ -39,7 +39,6 @@ class Layout:
         carried: Carried,
         placeholders: Placeholders,
         caveats: Iterable[str] = (),
-        is_csv: bool = False,
     ) -> None:
         self._export = rules.source
         self._declared = rules.tables[table].columns
@@ -49,15 +48,14 @@ class Layout:
         self.placeholders = placeholders
         self.caveats = {(table, caveat) for caveat in caveats}
         """They hold once an event without a fault has a new image."""
-        self.null_lookalikes: set[str | None] = set()
-        """The values of a text column that may or may not have been null at the source."""
-        if is_csv:
-            self.null_lookalikes = {"NULL", "\\N", "", *([None] if "" in self._export.csv.null_text else [])}
         self.key = rules.tables[table].key
-        self.new_key = [self.column(name, carried.new) for name in self.key]
-        self.old_key = [self.column(name, carried.old) for name in self.key]
+        self.new_key = [self._column(name, carried.new) for name in self.key]
+        self.old_key = [self._column(name, carried.old) for name in self.key]
+        declared = {name: self._column(name, carried.new) for name in self._declared}
+        self.respelled = {name: column for name, column in declared.items() if column.typing.respelling}
+        self.not_text = {name for name, column in declared.items() if not column.typing.holds_anything}
 
-    def column(self, name: str, carried: Mapping[str, Typing]) -> Column:
+    def _column(self, name: str, carried: Mapping[str, Typing]) -> Column:
         return column_of(column_typing(self._declared.get(name), carried.get(name, UNTYPED), self._export))
 
     def shape_of(self, members: tuple[str, ...]) -> tuple[Shape, list[Column]]:
@@ -66,7 +64,7 @@ class Layout:
             if len(self._shapes) >= _SHAPES_KEPT:
                 self._shapes.clear()
             names = tuple(dict.fromkeys([*self.carried.new, *members])) if self.carried.describes else members
-            columns = {name: self.column(name, self.carried.new) for name in names}
+            columns = {name: self._column(name, self.carried.new) for name in names}
             shape = self._shape(names, [column.typing for column in columns.values()])
             self._shapes[members] = shape, [columns[name] for name in members]
         return self._shapes[members]

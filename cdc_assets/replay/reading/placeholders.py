@@ -11,9 +11,7 @@ from cdc_assets.replay.reading.jsontext import canonical
 
 
 class Placeholders:
-    def __init__(self, strings: Iterable[str] = (), structures: Iterable[Any] = (), caveat: str = "") -> None:
-        self.caveat = caveat
-        """The code that a column gets for holding one."""
+    def __init__(self, strings: Iterable[str] = (), structures: Iterable[Any] = ()) -> None:
         self._strings = frozenset(strings)
         self._structures = list(structures)
 
@@ -39,6 +37,4 @@ def debezium_placeholders(text: str) -> Placeholders:
     encoded = [base64.b64encode(data), base64.urlsafe_b64encode(data), canonical({text: text})]
     strings = [text, data.hex(), *map(bytes.decode, encoded)]
     as_uuid = str(uuid.UUID(bytes=hashlib.md5(data, usedforsecurity=False).digest(), version=3))
-    return Placeholders(
-        strings, [*([string] for string in [*strings, as_uuid]), list(data), {text: text}], "literal_placeholder"
-    )
+    return Placeholders(strings, [*([string] for string in [*strings, as_uuid]), list(data), {text: text}])

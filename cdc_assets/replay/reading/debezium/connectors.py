@@ -4,7 +4,7 @@ import re
 from functools import lru_cache
 
 from cdc_assets.replay.reading.debezium.envelope import Source, Transaction
-from cdc_assets.replay.reading.jsontext import NOT_A_RECORD, parse_around_long_integers
+from cdc_assets.replay.reading.jsontext import parse_embedded
 from cdc_assets.replay.reading.positions import lone_number, number, pg_lsn, spelled
 from cdc_assets.replay.records import Position
 
@@ -116,10 +116,7 @@ def _commit_at(log: int, digits: str) -> Position:
 
 
 def _sequence(text: str | None) -> tuple[int | None, int | None]:
-    try:
-        items = parse_around_long_integers((text or "").encode())
-    except (*NOT_A_RECORD, RecursionError):
-        return None, None
+    items = parse_embedded(text or "", nesting=8)
     return (number(items[0]), number(items[1])) if type(items) is list and len(items) == 2 else (None, None)
 
 

@@ -107,7 +107,7 @@ class Delta(Described):
                     return
 
     def _row_reader(self, schema: Any, use: Use, log: DeltaLog, table: str) -> ReadRecord:
-        stored, fields = fields_of(schema) or {}, Fields(schema)
+        stored, fields = fields_of(schema) or {}, Fields(schema, self.rules.limits.nesting)
         names = dict.fromkeys([*(name for name in stored if name != _CHANGE_TYPE), *use.partition_values])
         columns = use.schema or [SchemaField(name, name, None) for name in names]
         typings = {column.name: _typing(column, stored, use) for column in columns}

@@ -11,11 +11,12 @@ from cdc_assets.contract.export_rules import Limits
 from cdc_assets.contract.work import KeptFile
 from cdc_assets.replay.reading.files.stretch import Damaged
 from cdc_assets.replay.reading.files.stretches import stretches_of
-from cdc_assets.replay.reading.jsontext import NOT_A_RECORD, canonical, parse
+from cdc_assets.replay.reading.jsontext import NOT_A_RECORD, canonical, parse, parse_embedded
 
 Action = dict[str, Any]
 
 _COMMIT = re.compile(r"_delta_log/([0-9]{20})\.json")
+_DEEPEST = 400
 _FILE_ACTIONS = ("add", "remove", "cdc")
 _YEAR_10000_MS = 253_402_300_800_000
 
@@ -113,10 +114,7 @@ def _member(given: Any, name: str) -> Any:
 
 
 def _embedded(text: Any) -> Any:
-    try:
-        return parse(text) if type(text) is str else None
-    except (*NOT_A_RECORD, RecursionError):
-        return None
+    return parse_embedded(text, _DEEPEST) if type(text) is str else None
 
 
 def _time(action: Action) -> int | None:

@@ -7,10 +7,14 @@ from functools import cache, lru_cache
 from typing import Any, NamedTuple
 
 from cdc_assets.replay.reading.connect_schema import fields_of, member_schema, typing_of
+from cdc_assets.replay.reading.jsontext import parse_embedded
 from cdc_assets.replay.reading.values.encodings import text_by
 from cdc_assets.replay.reading.values.respelling import WHITE_SPACE
 
 Record = dict[str, Any]
+
+IN_A_STRING = "|"
+"""No alternative has this name."""
 
 
 @cache
@@ -51,8 +55,8 @@ class Alternative(NamedTuple):
 class Fields:
     """The fields of records that have one schema, or none."""
 
-    def __init__(self, schema: Any) -> None:
-        self.schema = schema
+    def __init__(self, schema: Any, nesting: int) -> None:
+        self.schema, self._nesting = schema, nesting
         self._columns = list(fields_of(schema) or ())
         self.alternatives = lru_cache(maxsize=None)(self._resolve)
 
@@ -85,10 +89,14 @@ class Fields:
                     continue
         return None
 
-    def object(self, record: Record, field: str | None) -> tuple[Record, Alternative] | None:
+    def object(self, record: Record, field: str | None) -> tuple[Record, str] | None:
+        """The object, and the name of the alternative that has it. That is IN_A_STRING if a string held it."""
         for alternative in self.alternatives(field) if field else ():
-            if type(value := alternative.value_in(record)) is dict:
-                return value, alternative
+            value = alternative.value_in(record)
+            if type(value) is dict:
+                return value, alternative.name
+            if type(value) is str and type(held := parse_embedded(value, self._nesting)) is dict:
+                return held, IN_A_STRING
         return None
 
 

@@ -38,6 +38,7 @@ class Described(Producer):
         self.places = Places(description, rules.source.date_order)
         self.placeholders = Placeholders(filter(None, [description.unavailable]))
         self.meaning_of_code = lru_cache(maxsize=256)(self._meaning_of_code)
+        self._null_lookalikes = {"NULL", "\\N", "", *([None] if "" in rules.source.csv.null_text else [])}
         self._signals = Signals(description)
         self._load_position = self.load_position()
         self._container = lru_cache(maxsize=256)(self._make_container)
@@ -51,7 +52,7 @@ class Described(Producer):
         table = None if description.table else table_of_file(file.path, self.rules, description.table_folders)
         if table is None and not description.table and file.size:
             return iter([damaged(file, None)])
-        is_load = self._meaning(View(Fields(None), {}, {FILE_FIELD: name})) == "snapshot"
+        is_load = self._meaning(View(self._container(b"", False).fields, {}, {FILE_FIELD: name})) == "snapshot"
         csv = CsvFile(self.rules, table, description.operation.split("|"), is_load)
         stretches = stretches_of(file, self.rules.limits, csv.split if description.reads_csv else None)
 
@@ -61,11 +62,11 @@ class Described(Producer):
         return self.batches(file, reader_for, stretches, table)
 
     def _make_container(self, schema: bytes, is_csv: bool) -> _Container:
-        fields = Fields(parse(schema) if schema else None)
+        fields = Fields(parse(schema) if schema else None, self.rules.limits.nesting)
         return _Container(fields, Rows(self.description, fields), is_csv)
 
     def _make_layout(self, table: str, container: _Container, holder: str | None) -> Layout:
-        return Layout(self.rules, table, container.rows.carried(holder), self.placeholders, is_csv=container.is_csv)
+        return Layout(self.rules, table, container.rows.carried(holder), self.placeholders)
 
     def _meaning(self, view: View) -> Meaning | None:
         for case in self.description.cases:
@@ -137,9 +138,11 @@ class Described(Producer):
 
     def _read_event(self, event: Event, view: View, container: _Container) -> None:
         description, table = self.description, self.rules.tables.get(event.table)
-        old, new, holder = container.rows.images(view.record, event.operation, table.key if table else ())
+        found = container.rows.find(view.record)
+        layout = self._layout(event.table, container, found.holder) if table else None
+        old, new = container.rows.images(found, event.operation, layout)
         event.before, event.after = (b"" if image is None else compact(image) for image in (old, new))
-        self.add_event(event, self._layout(event.table, container, holder and holder.name) if table else None)
+        self.add_event(event, layout)
         caveats = [limit.value for limit in description.limits]
         if event.framing == "framed" and not description.count and not description.previous_count:
             caveats.append("uncounted_rows")
@@ -150,5 +153,8 @@ class Described(Producer):
             event.at_least = least_size or 0
             if least_size is None:
                 caveats.append("unnumbered_rows")
-        if table:
+        if layout and new and container.is_csv and not description.after:
+            doubtful = [name for name, value in new.items() if value in self._null_lookalikes]
+            caveats += [f"ambiguous_null:{name}" for name in doubtful if name not in layout.not_text]
+        if layout:
             self.batch.caveats.update((event.table, caveat) for caveat in caveats)

@@ -21,8 +21,6 @@ _PRIMITIVES = {"boolean": "boolean", "int": "int32", "long": "int64", "enum": "s
     name: name for name in ("float", "double", "string", "bytes")
 }
 _LOGICAL = {
-    ("string", "uuid"): {"type": "string", "name": "io.debezium.data.Uuid"},
-    ("string", "json"): {"type": "string", "name": "io.debezium.data.Json"},
     ("int", "date"): time_schema("Date", "int32"),
     ("int", "time-millis"): time_schema("Time", "int32"),
     ("long", "time-micros"): time_schema("MicroTime"),

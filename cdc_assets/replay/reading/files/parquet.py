@@ -95,10 +95,7 @@ def _translate(kind: pa.DataType, annotated: Schema, leaves: Iterator[str]) -> t
 def _extension(kind: pa.BaseExtensionType, leaves: Iterator[str]) -> tuple[Schema, Payloads]:
     schema, stored = _translate(kind.storage_type, {}, leaves)
     if kind.extension_name == "arrow.uuid":
-        schema = {"type": "string", "name": "io.debezium.data.Uuid"}
-        stored = _each(lambda data: str(uuid.UUID(bytes=data)))
-    elif kind.extension_name == "arrow.json":
-        schema = schema | {"name": "io.debezium.data.Json"}
+        schema, stored = {"type": "string"}, _each(lambda data: str(uuid.UUID(bytes=data)))
     return schema, lambda array: stored(array.storage)
 
 

@@ -39,10 +39,6 @@ class Column:
         self._has_scale = typing.is_fractional
         self._respell = respeller(typing.type or "", *typing.respelling) if typing.respelling else None
 
-    def is_blank(self, value: Any) -> bool:
-        """Whether the value is a string that stands for null."""
-        return self._respell is not None and type(value) is str and not value.strip(WHITE_SPACE)
-
     def is_ambiguous(self, value: Any) -> bool:
         try:
             self.read(value)
@@ -52,7 +48,7 @@ class Column:
 
     def read(self, value: Any) -> Any:
         """Raises ValueError unless the value fits."""
-        if value is None or self.is_blank(value):
+        if value is None:
             return None
         if self._respell and type(value) is str:
             value = self._respell(value.strip(WHITE_SPACE))
@@ -84,7 +80,7 @@ class Column:
         return list(map(self.key_part, values))
 
     def misfits(self, values: Sequence[Any], kinds: set[type]) -> list[int]:
-        """The indexes of the values that do not fit. None is blank, and `kinds` holds their Python types."""
+        """The indexes of the values that do not fit. `kinds` holds their Python types."""
         if self.typing.type is None or self.typing.holds_anything:
             return []
         given, kinds = _without_nulls(values, kinds)

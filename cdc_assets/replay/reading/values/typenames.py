@@ -56,8 +56,7 @@ def column_typing(declaration: str | None, carried: Typing, export: ExportRules)
         return declared
     if export.format == "debezium":
         return _with_debezium_encoding(declared, carried, export)
-    is_debezium_name = debezium_type(declaration.strip().rpartition(".")[2]) is not None
-    if not export.layout or carried.type or declared.type == "VARCHAR" or declared.is_array or is_debezium_name:
+    if not export.layout or carried.type or declared.type == "VARCHAR" or declared.is_array:
         return declared
     if declared.type == "BLOB":
         binary = export.layout.binary or export.binary
