@@ -1,0 +1,64 @@
+"""What a Debezium export's settings say about its values: the placeholder, and the encodings that no schema names."""
+
+import base64
+import hashlib
+import uuid
+from typing import Any
+
+from cdc_assets.contract.column_types import ColumnType, decimal_digits
+from cdc_assets.contract.export_rules import ExportRules
+from cdc_assets.formats.types import encodings
+from cdc_assets.formats.types.encodings import Decode, decoder
+from cdc_assets.formats.types.plain import plain_text
+
+_BINARY_ENCODINGS = {"base64": encodings.BYTES, "base64-url-safe": encodings.URL_SAFE_BYTES, "hex": None}
+
+
+class Spelling:
+    """Plain values: there is no placeholder, bytes are hex, and a declared type implies no encoding."""
+
+    placeholder_texts: frozenset[str] = frozenset()
+
+    def is_unavailable(self, value: Any) -> bool:
+        return False
+
+    def implied_decoder(self, declared: ColumnType, is_described: bool) -> Decode:
+        return plain_text
+
+
+PLAIN_SPELLING = Spelling()
+
+
+class DebeziumSpelling(Spelling):
+    def __init__(self, export: ExportRules) -> None:
+        self._export = export
+        text = export.unavailable_value
+        data = text.encode()
+        as_bytes = (base64.b64encode(data).decode(), base64.urlsafe_b64encode(data).decode(), data.hex())
+        as_uuid = str(uuid.UUID(bytes=hashlib.md5(data, usedforsecurity=False).digest(), version=3))
+        self.placeholder_texts = frozenset((text, *as_bytes, plain_text({text: text})))
+        self._placeholder_containers = [[item] for item in (*self.placeholder_texts, as_uuid)]
+        self._placeholder_bytes = list(data)
+        self._placeholder_map = {text: text}
+
+    def is_unavailable(self, value: Any) -> bool:
+        if type(value) is str:
+            return value in self.placeholder_texts
+        if type(value) is list:
+            return value == self._placeholder_bytes or value in self._placeholder_containers
+        return bool(value == self._placeholder_map)
+
+    def implied_decoder(self, declared: ColumnType, is_described: bool) -> Decode:
+        if declared.name == "DATE":
+            return decoder("Date")
+        if declared.name == "BLOB":
+            return decoder(_BINARY_ENCODINGS[self._export.binary])
+        digits = decimal_digits(declared.name)
+        if not digits and declared.name != "NUMERIC":
+            return plain_text
+        others = decoder("VariableScaleDecimal")
+        if is_described or self._export.decimals in ("string", "double"):
+            return others
+        if self._export.decimals is None:
+            return decoder(encodings.UNLESS_BASE64, otherwise=others)
+        return decoder(encodings.DECIMAL, digits[1], others) if digits else decoder(encodings.FAILING, otherwise=others)
