@@ -44,10 +44,7 @@ def joined(parts: Sequence[Part], log: int, above: bool = False) -> str:
 
 @lru_cache(maxsize=256)
 def read_time(text: str, unit: str, date_order: str | None) -> int | None:
-    if _TICKS.fullmatch(text):
-        time = int(text) * _MICROS[unit]
-    else:
-        time = _moment_micros(text, date_order)
+    time = int(text) * _MICROS[unit] if _TICKS.fullmatch(text) else _moment_micros(text, date_order)
     return time if 0 < time < _YEAR_10000 else None
 
 

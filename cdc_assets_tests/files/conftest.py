@@ -1,0 +1,28 @@
+"""Split bytes as if they had landed."""
+
+import hashlib
+
+import pytest
+import zstandard
+
+from cdc_assets.contract.rules import Rules
+from cdc_assets.contract.work import KeptFile
+from cdc_assets.formats.splitting import split_records
+
+
+@pytest.fixture
+def split(tmp_path):
+    """Gives (line, record) pairs. A row is its payload, and an unreadable record is its cause, as a string."""
+
+    def run(data, export=None, **limits):
+        export = {"location": "export", "begins": "empty"} | (export or {})
+        rules = Rules.model_validate({"export": export, "tables": {"t": {"key": ["id"]}}, "limits": limits})
+        (tmp_path / "blob").write_bytes(zstandard.compress(data))
+        file = KeptFile(1, "t.txt", hashlib.sha256(data).hexdigest(), len(data), tmp_path / "blob")
+        return [
+            (line, records.payload(item) if isinstance(item, bytes) else item.cause)
+            for records in split_records(file, rules)
+            for line, item in zip(records.lines, records.items, strict=True)
+        ]
+
+    return run
