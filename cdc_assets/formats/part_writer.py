@@ -10,21 +10,18 @@ from typing import Any
 import msgspec
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from cdc_assets.contract.rules import Rules
 from cdc_assets.contract.work import KeptFile
+from cdc_assets.formats.column_files import ColumnFile, to_arrow
 from cdc_assets.formats.images import TableImages
 from cdc_assets.formats.normal import EVENTS, MARKS, UNREADABLE, Part, PartFacts, record_id
 from cdc_assets.formats.reading import Event, Mark, UnreadableRecord
 from cdc_assets.formats.splitting import Records, Unreadable
 from cdc_assets.formats.types.plain import canonical_json
 
-_BATCH_BYTES = 2**21  # of records; parsed, they take up to twenty times as much
-_ROW_GROUP_BYTES = 2**25
+_BATCH_BYTES = 2**20  # of records; parsed, they take up to twenty times as much
 _UNREADABLE_BYTES = 200  # about what one takes while it waits to be written
-_REPETITIVE_COLUMNS = ("table_name", "operation", "framing", "fault", "fault_subject", "shape_id", "kind", "cause")
-_RISING_COLUMNS = ("record_id", "committed_at", "series_number")
 
 
 class PartWriter:
@@ -40,9 +37,9 @@ class PartWriter:
         self._bytes_waiting = 0
         self._is_copy = False
         self._first_id = 0
-        self._event_file = _ParquetFile(folder / "events.parquet", EVENTS)
-        self._mark_file = _ParquetFile(folder / "marks.parquet", MARKS)
-        self._unreadable_file = _ParquetFile(folder / "unreadable.parquet", UNREADABLE)
+        self._event_file = ColumnFile(folder / "events.parquet", EVENTS)
+        self._mark_file = ColumnFile(folder / "marks.parquet", MARKS)
+        self._unreadable_file = ColumnFile(folder / "unreadable.parquet", UNREADABLE)
         # These run once a record, so they are the containers' own methods.
         self.add_event = self._events.append
         self.add_mark = self._marks.append
@@ -136,57 +133,17 @@ class PartWriter:
                 counted.append((mark.table_name, None) if mark.counts is None else ("", 0))
         by_row = ("is_record", "digest", "table_name", "event_count")
         columns = _columns(marks, (name for name in MARKS.names if name not in by_row))
-        columns["digest"] = _digests(
-            (
-                mark.says or f"{mark.kind} {mark.transaction_id} {mark.position} {mark.table_name} {mark.subject}"
-            ).encode()
-            for mark in marks
-        )
+        columns["digest"] = _digests([(mark.says or _implied_by(mark)).encode() for mark in marks])
         rows = np.array(origins)
-        columns = {name: pa.array(values, MARKS.field(name).type).take(rows) for name, values in columns.items()}
+        indices = to_arrow(rows, pa.int64())
+        columns = {name: to_arrow(values, MARKS.field(name).type).take(indices) for name, values in columns.items()}
         is_record = np.array([mark.says is not None for mark in marks])[rows] & (np.diff(rows, prepend=-1) > 0)
         table_names, event_counts = zip(*counted, strict=True)
         self._mark_file.add(columns | {"is_record": is_record, "table_name": table_names, "event_count": event_counts})
 
 
-class _ParquetFile:
-    """Made when its first row group is full, or on closing, and not at all if it has no rows."""
-
-    def __init__(self, path: Path, schema: pa.Schema) -> None:
-        self._path = path
-        self._schema = schema
-        self._batches: list[pa.RecordBatch] = []
-        self._size = 0
-        self._writer: pq.ParquetWriter | None = None
-
-    def add(self, columns: dict[str, Any]) -> None:
-        arrays = [pa.array(columns[field.name], field.type) for field in self._schema]
-        self._batches.append(pa.RecordBatch.from_arrays(arrays, schema=self._schema))
-        self._size += self._batches[-1].nbytes
-        if self._size >= _ROW_GROUP_BYTES:
-            self._write_row_group()
-
-    def close(self) -> list[Path]:
-        if self._batches:
-            self._write_row_group()
-        if self._writer is None:
-            return []
-        self._writer.close()
-        return [self._path]
-
-    def _write_row_group(self) -> None:
-        if self._writer is None:
-            names = self._schema.names
-            self._writer = pq.ParquetWriter(
-                self._path,
-                self._schema,
-                compression="zstd",
-                use_dictionary=[name for name in names if name in _REPETITIVE_COLUMNS],
-                column_encoding={name: "DELTA_BINARY_PACKED" for name in names if name in _RISING_COLUMNS},
-                write_statistics=[name for name in names if name != "image"],
-            )
-        self._writer.write_table(pa.Table.from_batches(self._batches))
-        self._batches, self._size = [], 0
+def _implied_by(mark: Mark) -> str:
+    return f"{mark.kind} {mark.transaction_id} {mark.position} {mark.table_name} {mark.subject} {mark.counts}"
 
 
 def _columns(rows: Sequence[Event] | Sequence[Mark], names: Iterable[str]) -> dict[str, Any]:
