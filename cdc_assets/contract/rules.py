@@ -10,7 +10,9 @@ from cdc_assets.contract.errors import RulesError
 from cdc_assets.contract.export_rules import ExportRules, Limits
 from cdc_assets.contract.hist_union_rules import HistUnionRules
 from cdc_assets.contract.mart_rules import MartRules
+from cdc_assets.contract.monitoring_rules import MonitoringRules
 from cdc_assets.contract.section import RulesPath, Section
+from cdc_assets.contract.spark_rules import SparkRules
 
 AuditColumn = Literal["_cdc_position", "_cdc_transaction", "_cdc_operation", "_cdc_committed_at"]
 EngineName = Literal["duckdb", "spark"]
@@ -105,6 +107,7 @@ class Rules(Section):
     export: ExportRules | None = Field(None, description="Where the change events are, and how they are spelled.")
     store: RulesPath = Field(Path(".cdc"), validate_default=True, description="The folder for the ledger and releases.")
     engine: EngineName = Field("duckdb", description="What runs the steps.")
+    spark: SparkRules = Field(default_factory=SparkRules, description="The cluster, under `engine: spark`.")
     tables: dict[str, TableRules] = Field({}, description="The tables in scope, named as the source spells them.")
     rules: Choices = Field(default_factory=Choices, description="What to do about each kind of trouble.")
     audit_columns: list[AuditColumn] = Field(list(get_args(AuditColumn)), description="The audit columns to publish.")
@@ -118,6 +121,7 @@ class Rules(Section):
         description="For all of a run's processes, as `4GB`; past it they spill. By default 1 GB a core.",
     )
     retention: Retention = Field(default_factory=Retention, description="When old releases are pruned.")
+    monitoring: MonitoringRules = Field(default_factory=MonitoringRules, description="When Dagster runs and warns.")
     hist_union: HistUnionRules | None = Field(None, description="Historical and incremental tables to union.")
     marts: dict[str, MartRules] = Field({}, description="Marts whose changes `impact` proves.")
 
@@ -125,6 +129,16 @@ class Rules(Section):
     @classmethod
     def _bare_heading_is_empty(cls, given: Any, info: Any) -> Any:
         return cls.model_fields[info.field_name].default if given is None else given
+
+    @field_validator("store", mode="before")
+    @classmethod
+    def _store_is_a_folder(cls, store: Any) -> Any:
+        if "://" in str(store):
+            raise ValueError(
+                "a release becomes current by an atomic rename under a lock, and a URL offers neither. Name a local "
+                "or shared folder; a bucket serves if it is mounted through a file system that has both"
+            )
+        return store
 
     @model_validator(mode="after")
     def _export_needs_tables(self) -> Self:

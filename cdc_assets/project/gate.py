@@ -46,7 +46,7 @@ def publish(run: Run) -> RunResult:
     store, build = run.store, run.built()
     carry = build.progress.carry
     assert carry is not None
-    _recall_ledger_digests(run)
+    recall_ledger_digests(run)
     built, expected = run.sides()
     verdicts = _verified(run, built, expected)
 
@@ -150,7 +150,7 @@ def _facts(run: Run, build: Build, verdicts: list[Verdict]) -> dict[str, Any]:
     }
 
 
-def _recall_ledger_digests(run: Run) -> None:
+def recall_ledger_digests(run: Run) -> None:
     """The ledger only grows, so its older files need not be digested again. Tables are read whole every time."""
     with suppress(DamagedRecord):
         known = load_record(run.store.derived / "digests", dict[str, tuple[int, int]], run.store.root)

@@ -59,6 +59,15 @@ class Store:
     def clear_scratch(self) -> None:
         shutil.rmtree(self.scratch, ignore_errors=True)
 
+    def forget_derived(self) -> None:
+        """Leave the next steps nothing to build on but the kept files."""
+        marker = self.derived / "BUILT_BY"
+        marker.unlink(missing_ok=True)
+        for folder in (self.derived, self.scratch):
+            if folder.exists():
+                shutil.rmtree(folder)
+        write_atomically(marker, _code_fingerprint())
+
     def _check_format(self) -> None:
         marker = self.root / "FORMAT"
         if not marker.exists():
@@ -77,16 +86,16 @@ class Store:
     def _forget_other_code(self) -> None:
         """After an upgrade everything is derived anew, so a corrected fault leaves no trace in kept state."""
         marker = self.derived / "BUILT_BY"
-        if not marker.exists() or marker.read_bytes() != _code_fingerprint():
+        if not marker.exists() or marker.read_bytes() != code_fingerprint():
             marker.unlink(missing_ok=True)
             for folder in (self.derived, self.scratch):
                 if folder.exists():
                     shutil.rmtree(folder)
-            write_atomically(marker, _code_fingerprint())
+            write_atomically(marker, code_fingerprint())
 
 
 @cache
-def _code_fingerprint() -> bytes:
+def code_fingerprint() -> bytes:
     package = Path(cdc_assets.__file__).parent
     sources = sorted(
         f for name in _DERIVING_PACKAGES for f in (package / name).rglob("*") if f.suffix in (".py", ".sql")
