@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from cdc_assets.contract.built_in_layouts import BUILT_IN
 from cdc_assets.contract.errors import UsageError
+from cdc_assets.contract.layouts import Layout
 from cdc_assets.contract.rules import Rules
 from cdc_assets.contract.work import KeptFile
 from cdc_assets.formats import wal2json
@@ -14,6 +15,7 @@ from cdc_assets.formats.debezium import connectors
 from cdc_assets.formats.debezium.reader import DebeziumReader
 from cdc_assets.formats.described.files import read_described
 from cdc_assets.formats.described.places import Positions
+from cdc_assets.formats.described.records import Description
 from cdc_assets.formats.part_writer import PartWriter
 from cdc_assets.formats.reading import Reader
 from cdc_assets.formats.splitting import split_records
@@ -37,6 +39,11 @@ def _read_one_by_one(
         read = reader.for_file(file)
         for records in split_records(file, rules):
             writer.add_records(records, read)
+
+
+def _read_described(layout: Layout, files: Sequence[KeptFile], rules: Rules, writer: PartWriter) -> None:
+    boundary = "" if rules.source.boundary is None else parse_position(rules.source.boundary, rules)
+    read_described(files, Description(layout, boundary, rules, writer))
 
 
 _PRODUCERS = {
@@ -64,7 +71,7 @@ def producer_of(rules: Rules) -> Producer:
         return _PRODUCERS[rules.source.format]
     built_in = BUILT_IN[rules.source.format]
     return Producer(
-        partial(read_described, layout),
+        partial(_read_described, layout),
         Positions(layout, rules.source).parse,
         f"the values of {', '.join(part.field for part in layout.position)}, with commas between",
         built_in.position_setting,

@@ -1,6 +1,7 @@
 """The history of a real capture as whole rows, so that it can be written again in other producers' formats."""
 
 import base64
+import csv
 import json
 import re
 from dataclasses import dataclass
@@ -24,7 +25,7 @@ _TYPES = {
     "timestamp with time zone": ("TIMESTAMPTZ", pa.timestamp("us", "UTC"), datetime.fromisoformat),
     "bytea": ("BLOB", pa.binary(), bytes.fromhex),
     "integer[]": ("INTEGER[]", pa.list_(pa.int32()), lambda text: json.loads(f"[{text[1:-1].lower()}]")),
-    "text[]": ("VARCHAR[]", pa.list_(pa.string()), lambda text: text[1:-1].split(",")),
+    "text[]": ("VARCHAR[]", pa.list_(pa.string()), lambda text: next(csv.reader([text[1:-1]]))),
 }
 
 

@@ -3,22 +3,19 @@
 from collections.abc import Sequence
 from functools import lru_cache, partial
 
-from cdc_assets.contract.layouts import Layout
-from cdc_assets.contract.rules import Rules
 from cdc_assets.contract.work import KeptFile
 from cdc_assets.formats.batching import by_delta_root, reads_files_alone
 from cdc_assets.formats.described.delta import DeltaTable
 from cdc_assets.formats.described.fields import members_of
 from cdc_assets.formats.described.records import Description, RecordReader
-from cdc_assets.formats.part_writer import PartWriter
 from cdc_assets.formats.reading import UnreadableRecord
 from cdc_assets.formats.splitting import Records, split_records
 from cdc_assets.formats.table_paths import NO_TABLE, table_of_path
 from cdc_assets.formats.types.plain import parse_json
 
 
-def read_described(layout: Layout, files: Sequence[KeptFile], rules: Rules, writer: PartWriter) -> None:
-    description = Description(layout, rules, writer)
+def read_described(files: Sequence[KeptFile], description: Description) -> None:
+    layout, rules, writer = description.layout, description.rules, description.writer
     delta_tables, others = ({}, files) if reads_files_alone(rules) else by_delta_root(files)
     for root, table_files in delta_tables.items():
         DeltaTable(root, description).read(table_files)

@@ -23,8 +23,10 @@ _OPERATIONS: dict[str | None, Operation] = {operation.value: operation for opera
 class Description:
     """The rules of a described export, prepared once for all the files of a part."""
 
-    def __init__(self, layout: Layout, rules: Rules, writer: PartWriter) -> None:
+    def __init__(self, layout: Layout, boundary: str, rules: Rules, writer: PartWriter) -> None:
         self.layout = layout
+        self.boundary = boundary
+        """Where a snapshot without a position stands."""
         self.rules = rules
         self.writer = writer
         self.positions = Positions(layout, rules.source)
@@ -103,7 +105,7 @@ class RecordReader:
 
     def _snapshot_position(self, record: Record, time: int | None) -> str:
         parts = self._position(record) if self._layout.snapshot_position else None
-        return joined(parts, self._description.log_of(time)) if parts else ""
+        return joined(parts, self._description.log_of(time)) if parts else self._description.boundary
 
     def _read_marker(self, record_id: int, record: Record, kind: MarkKind, table: str | None) -> None:
         parts, time = self._position(record), self._time_of(record)
