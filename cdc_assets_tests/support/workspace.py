@@ -10,6 +10,7 @@ import msgspec
 import yaml
 
 import cdc_assets
+from cdc_assets.contract.observer import Observer
 from cdc_assets.release.pointer import current_id
 from cdc_assets.release.reader import open_release
 from cdc_assets_tests.support.published import Published, read_parquet
@@ -40,6 +41,14 @@ def without(records, *indexes):
     return [record for index, record in enumerate(records) if index not in lost]
 
 
+class _KeptWarnings(Observer):
+    def __init__(self):
+        self.warnings = []
+
+    def warn(self, message):
+        self.warnings.append(message)
+
+
 class Workspace:
     """`rules` is a dictionary that a test may change between runs. CDC_ENGINE gives the default `engine`."""
 
@@ -50,6 +59,7 @@ class Workspace:
         self.export_folder = self.folder / "export"
         self.store = self.folder / ".cdc"
         self.delivered = 0
+        self.warnings = []
         self.export_folder.mkdir(parents=True, exist_ok=True)
 
     def deliver(self, name, records):
@@ -84,12 +94,19 @@ class Workspace:
             path.write_text(text)
         return path
 
-    def project(self):
-        return cdc_assets.Project(self.save_rules())
+    def project(self, observer=None):
+        return cdc_assets.Project(self.save_rules(), observer=observer)
 
-    def run(self, **options):
-        """Run in process. It returns only what both the engine and the replay arrived at."""
-        result = self.project().run(**options)
+    def run(self, may_start_over=False, **options):
+        """Run in process. It returns only what both the engine and the replay arrived at.
+
+        A run whose kept state fails the checks starts over and succeeds, which would hide a fault of that state.
+        """
+        observer = _KeptWarnings()
+        result = self.project(observer).run(**options)
+        self.warnings = observer.warnings
+        started_over = [warning for warning in self.warnings if "kept state failed" in warning]
+        assert may_start_over or not started_over, started_over[0]
         return Published(result.release, result.is_new, result.is_incremental)
 
     def tables_as_of(self, cut_off):
