@@ -101,8 +101,8 @@ class Build:
     def all_groups(self) -> list[FateGroup]:
         return [*self.earlier.groups, *self.progress.groups]
 
-
-def keep(files: list[Path], folder: Path, label: str) -> list[Seal]:
-    """Move finished scratch files to where they last, under names that are never reused."""
-    folder.mkdir(parents=True, exist_ok=True)
-    return [Seal.of(file.rename(folder / f"{label}-{uuid.uuid4().hex[:16]}.parquet")) for file in files]
+    def keep(self, files: list[Path], folder: Path, label: str) -> list[Seal]:
+        """Move finished scratch files to where they last, under names that are never reused."""
+        folder.mkdir(parents=True, exist_ok=True)
+        moved = [file.rename(folder / f"{label}-{uuid.uuid4().hex[:16]}.parquet") for file in files]
+        return list(self.workspace.backend.renderers.map(Seal.of, moved))

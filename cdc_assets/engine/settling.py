@@ -5,10 +5,9 @@ from collections.abc import Iterable
 
 from cdc_assets.contract.reasons import Disposition
 from cdc_assets.contract.seal import Seal
-from cdc_assets.engine.build import Build, keep
+from cdc_assets.engine.build import Build
 from cdc_assets.engine.carry import Carry, FateGroup, paths
 from cdc_assets.engine.findings import Finding, merged
-from cdc_assets.engine.workspace import Setting
 
 _SMALL_SEGMENT_BYTES = 4_000_000
 _MOST_SMALL_SEGMENTS = 24
@@ -20,8 +19,10 @@ def settle(build: Build, built_under: str) -> Carry:
     state, data = build.folders.state / "data", build.folders.data
     through = progress.settled_through.position if progress.settled_through else ""
 
-    def write(source: str, label: str, **settings: Setting) -> list[Seal]:
-        return keep(workspace.write(source, durable=True, **settings), data if label == "ledger" else state, label)
+    def write(source: str, label: str, settled: bool = False) -> list[Seal]:
+        return build.keep(
+            workspace.write(source, durable=True, settled=settled), data if label == "ledger" else state, label
+        )
 
     def is_settled(finding: Finding) -> bool:
         return finding.problem.operation == "snapshot" or (finding.stands_at or "\x7f") <= through
@@ -72,8 +73,8 @@ def settle(build: Build, built_under: str) -> Carry:
         ),
         row_state=_compacted(build, [*earlier.row_state, *progress.row_state], "rows"),
         pending_events=write("pending_events", "pending"),
-        pending_marks=keep(workspace.catalog.scans.pop("pending_marks"), state, "pending"),
-        pending_fates=keep(workspace.catalog.scans.pop("pending_fates"), state, "pending"),
+        pending_marks=build.keep(workspace.catalog.scans.pop("pending_marks"), state, "pending"),
+        pending_fates=build.keep(workspace.catalog.scans.pop("pending_fates"), state, "pending"),
         pending_ledger=write("published_ledger", "ledger", settled=False),
     )
 
@@ -111,4 +112,4 @@ def _compacted(build: Build, segments: list[Seal], label: str) -> list[Seal]:
     files = build.workspace.write("compacted_row_state" if label == "rows" else "compacted", durable=True)
     del build.workspace.catalog.scans["segments"]
     folder = build.folders.data if label == "ledger" else build.folders.state / "data"
-    return [seal for seal in segments if seal.size >= _SMALL_SEGMENT_BYTES] + keep(files, folder, label)
+    return [seal for seal in segments if seal.size >= _SMALL_SEGMENT_BYTES] + build.keep(files, folder, label)

@@ -6,7 +6,7 @@ from pathlib import Path
 from cdc_assets.contract.caveats import Doubt
 from cdc_assets.contract.reasons import Disposition
 from cdc_assets.contract.seal import Seal
-from cdc_assets.engine.build import Build, keep
+from cdc_assets.engine.build import Build
 from cdc_assets.engine.carry import Rewind, TableFiles, paths
 from cdc_assets.engine.columns import Layout, Use, plan_columns
 from cdc_assets.engine.rendering import Bench, SliceTask, SpliceTask, render_slice, splice
@@ -76,9 +76,9 @@ def _write(build: Build, table: str, layout: Layout, earlier: TableFiles | None,
         spliced = list(workers.map(splice, splices)) if splices else []
         untouched = [group[0] for group, file in zip(groups, spliced, strict=True) if file is None]
         filled = [file for file in [*spliced, *written] if file and count_rows([file])]
-        return untouched + keep(filled if filled or untouched else written[:1], build.folders.data, label)
+        return untouched + build.keep(filled if filled or untouched else written[:1], build.folders.data, label)
 
-    progress.row_state += keep(
+    progress.row_state += build.keep(
         [piece.row_state for piece in slices if piece.row_state], build.folders.state / "data", "rows"
     )
     unfilled = [piece.unfilled_changes for piece in slices] + ([earlier.unfilled_counts] if earlier else [])

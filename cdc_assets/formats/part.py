@@ -15,12 +15,13 @@ from cdc_assets.contract.rules import Rules
 from cdc_assets.contract.work import KeptFile
 from cdc_assets.formats.normal import Part
 from cdc_assets.formats.part_writer import PartWriter
-from cdc_assets.formats.producers import producer_of
+from cdc_assets.formats.producers import parse_position, producer_of
 
 
 def read_part(files: Sequence[KeptFile], rules: Rules, folder: Path) -> Part:
     """Writes into `folder`, which must exist. Running it again gives the same part."""
-    writer = PartWriter(rules, folder)
+    boundary = rules.source.boundary
+    writer = PartWriter(rules, folder, "" if boundary is None else parse_position(boundary, rules))
     with _without_cycle_collection():
         producer_of(rules).read_files(files, rules, writer)
         return writer.finish()

@@ -3,6 +3,7 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from operator import attrgetter
 from pathlib import Path
 from typing import Any
@@ -27,7 +28,9 @@ _UNREADABLE_BYTES = 200  # about what one takes while it waits to be written
 class PartWriter:
     """Takes each record once: as an event, a mark that `says` something, a control or an unreadable record."""
 
-    def __init__(self, rules: Rules, folder: Path) -> None:
+    def __init__(self, rules: Rules, folder: Path, boundary: str = "") -> None:
+        """`boundary` is the position of snapshot rows and marks that have none."""
+        self._boundary = boundary
         self._facts = PartFacts()
         self._tables = {name: TableImages(name, table, self._facts) for name, table in rules.tables.items()}
         self._events: list[Event] = []
@@ -99,6 +102,9 @@ class PartWriter:
         return Part(self._event_file.close(), self._mark_file.close(), self._unreadable_file.close(), self._facts)
 
     def _write_batch(self) -> None:
+        for unplaced in chain[Event | Mark](self._events, self._marks) if self._boundary else ():
+            if unplaced.position == "":
+                unplaced.position = self._boundary
         if self._events:
             self._write_events()
         if self._marks:

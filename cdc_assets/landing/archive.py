@@ -1,7 +1,9 @@
 """The archive of every file version that was ever delivered. It is the one part of a store that cannot be rebuilt."""
 
 import shutil
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from itertools import chain
 from pathlib import Path
 
 import msgspec
@@ -11,13 +13,14 @@ from cdc_assets.contract.errors import StoreError
 from cdc_assets.contract.observer import Observer
 from cdc_assets.contract.rules import Quarantine, Rules
 from cdc_assets.contract.seal import DamagedRecord, Seal, load_record, save_record
-from cdc_assets.contract.work import KeptFile
-from cdc_assets.landing.blobs import Copied, copy_file, digest_of_start, seal_blob
-from cdc_assets.landing.listing import Export, Listed
+from cdc_assets.contract.work import KeptFile, Workers
+from cdc_assets.landing.blobs import Copied, copy_files, digest_of_start, seal_blob
+from cdc_assets.landing.listing import Listed, open_export
 from cdc_assets.landing.selection import is_selected
 
 _INDEX_NAMES = ("index", "index.spare")
-_THREADS = 4
+_BATCH_BYTES = 32 * 2**20
+_BATCH_FILES = 200
 
 
 class Entry(msgspec.Struct, array_like=True):
@@ -42,13 +45,17 @@ class Archive:
         self._observer = observer
         self._index = self._load()
 
-    def land(self, export: Export, *, thorough: bool = False) -> None:
-        """Keep each file that is new or changed, and mend damaged copies from the export where it still has them."""
+    def land(
+        self, rules: Rules, workers: Callable[[], AbstractContextManager[Workers]], *, thorough: bool = False
+    ) -> None:
+        """Keep each new or changed file, and mend damaged copies. `workers` is started only if there is work."""
         index = self._index
         damaged = {sha256 for sha256, seal in index.blobs.items() if not seal.is_intact(thorough)}
         needed = {entry.path for entry in index.entries if entry.sha256 in damaged}
         fresh = [
-            file for file in export.files() if index.versions.get(file.path) != file.version or file.path in needed
+            file
+            for file in open_export(rules).files()
+            if index.versions.get(file.path) != file.version or file.path in needed
         ]
         if not fresh:
             return
@@ -60,19 +67,13 @@ class Archive:
         for entry in index.entries:
             by_path.setdefault(entry.path, []).append(entry)
 
-        def copy(file: Listed) -> Copied | None:
-            copied = copy_file(export, file, drafts)
-            if copied:
-                sync(copied.draft)
-            return copied
-
-        pool = ThreadPoolExecutor(_THREADS)
         try:
-            for copied in filter(None, pool.map(copy, fresh)):
-                self._admit(copied, by_path.get(copied.listed.path, []), damaged)
-                self._observer.advance(copied.size)
+            with workers() as copiers:
+                tasks = [(rules, batch, drafts) for batch in _batches(fresh)]
+                for copied in chain.from_iterable(copiers.map(copy_files, tasks)):
+                    self._admit(copied, by_path.get(copied.listed.path, []), damaged)
+                    self._observer.advance(copied.size)
         finally:  # what landed before an outage stays landed
-            pool.shutdown(cancel_futures=True)
             shutil.rmtree(drafts, ignore_errors=True)
             self._save()
 
@@ -104,9 +105,9 @@ class Archive:
             damaged.remove(copied.sha256)
             self._observer.warn(f"{seal.path} was damaged, and is restored from {copied.listed.path}.")
         if not any(self._holds(entry, copied, damaged) for entry in earlier):
-            # A version that this one extends has no record of its own left, not even its cut-off last line.
+            # A version that this one extends has no record of its own left, not even a cut-off last line.
             extended = [
-                e for e in earlier if e.size < copied.size and digest_of_start(copied.draft, e.size) == e.sha256
+                e for e in earlier if e.size < copied.size and digest_of_start(copied.draft.path, e.size) == e.sha256
             ]
             if copied.sha256 not in index.blobs:
                 index.blobs[copied.sha256] = seal_blob(copied, self._folder)
@@ -152,6 +153,17 @@ class Archive:
                 "Restore either from a backup. If the export is still whole, you can instead start a new store.",
             )
         return Index()
+
+
+def _batches(files: list[Listed]) -> Iterator[list[Listed]]:
+    batch, size = list[Listed](), 0
+    for file in files:
+        if batch and (size + file.size > _BATCH_BYTES or len(batch) == _BATCH_FILES):
+            yield batch
+            batch, size = [], 0
+        batch.append(file)
+        size += file.size
+    yield batch
 
 
 def quarantine_of(entry: Entry, rules: Rules) -> Quarantine | None:

@@ -9,8 +9,9 @@ from typing import IO, NamedTuple
 import zstandard
 
 from cdc_assets.contract.errors import ExportError
+from cdc_assets.contract.rules import Rules
 from cdc_assets.contract.seal import Seal
-from cdc_assets.landing.listing import Export, Listed, export_errors
+from cdc_assets.landing.listing import Export, Listed, export_errors, open_export
 
 _CHUNK_BYTES = 2**20
 _ATTEMPTS = 3
@@ -20,14 +21,21 @@ class Copied(NamedTuple):
     listed: Listed
     sha256: str
     size: int
-    draft: Path
+    draft: Seal
 
 
 class _Changed(Exception):
     """The file was replaced while it was being read."""
 
 
-def copy_file(export: Export, listed: Listed, drafts: Path) -> Copied | None:
+def copy_files(task: tuple[Rules, list[Listed], Path]) -> list[Copied]:
+    """One task of a landing. It opens the export itself, so it can run on any worker."""
+    rules, files, drafts = task
+    export = open_export(rules)
+    return [copied for listed in files if (copied := _copy_file(export, listed, drafts))]
+
+
+def _copy_file(export: Export, listed: Listed, drafts: Path) -> Copied | None:
     """None if the file has gone since it was listed."""
     for _ in range(_ATTEMPTS):
         draft = drafts / uuid.uuid4().hex
@@ -35,7 +43,7 @@ def copy_file(export: Export, listed: Listed, drafts: Path) -> Copied | None:
             sha256, size = _compress(_chunks(export, listed), draft)
             # A file that merely grew still begins with what was read, and the next run lands the rest.
             if _look_again(export, listed) == listed or _digest(_chunks(export, listed), size) == sha256:
-                return Copied(listed, sha256, size, draft)
+                return Copied(listed, sha256, size, Seal.of(draft))
         except _Changed:
             pass
         if (now := _look_again(export, listed)) is None:
@@ -45,10 +53,10 @@ def copy_file(export: Export, listed: Listed, drafts: Path) -> Copied | None:
 
 
 def seal_blob(copied: Copied, folder: Path) -> Seal:
-    draft = Seal.of(copied.draft)
+    draft = copied.draft
     blob = folder / copied.sha256[:2] / f"{copied.sha256}.zst"
     blob.parent.mkdir(exist_ok=True)
-    return Seal(copied.draft.replace(blob), draft.size, draft.modified_ns, draft.sha256)
+    return Seal(draft.path.replace(blob), draft.size, draft.modified_ns, draft.sha256)
 
 
 def digest_of_start(blob: Path, size: int) -> str:

@@ -55,7 +55,7 @@ class Project:
 
     @contextmanager
     def release_as_of(self, cutoff: str | datetime) -> Iterator[Release]:
-        """The tables as of a past position or time, rebuilt and verified from the kept files. They last for the block."""
+        """The tables as of a past position or time, rebuilt and verified. They last for the block."""
         from cdc_assets.project.gate import verified_past
         from cdc_assets.project.run import open_run
 

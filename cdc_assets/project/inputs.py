@@ -1,6 +1,8 @@
 """What a release is built from, and whether the current one already is."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,9 +13,10 @@ from cdc_assets.contract.errors import StoreError
 from cdc_assets.contract.observer import Observer
 from cdc_assets.contract.rules import Rules
 from cdc_assets.contract.seal import DamagedRecord, Seal, fingerprint, load_record, save_record
-from cdc_assets.contract.work import KeptFile
+from cdc_assets.contract.work import KeptFile, Workers
 from cdc_assets.landing.archive import Archive, Entry, quarantine_of
-from cdc_assets.landing.listing import MissingExport, open_export
+from cdc_assets.landing.listing import MissingExport
+from cdc_assets.project.machine import ThreadWorkers
 from cdc_assets.project.store import Store
 from cdc_assets.release.pointer import current_id
 from cdc_assets.release.reader import Release, open_release
@@ -56,7 +59,7 @@ def gather_inputs(
     archive = Archive(Store(rules.store).archive, observer)
     try:
         if land:
-            archive.land(open_export(rules), thorough=full)
+            archive.land(rules, lambda: _copiers(rules), thorough=full)
     except MissingExport as missing:
         if not (full and archive.entries):
             raise
@@ -64,6 +67,18 @@ def gather_inputs(
     files = archive.files(rules, thorough=full)
     quarantined = [entry for entry in archive.entries if quarantine_of(entry, rules)]
     return Inputs(rules, files, quarantined, find_pins(expected or rules.expected, rules.tables, files))
+
+
+@contextmanager
+def _copiers(rules: Rules) -> Iterator[Workers]:
+    if rules.engine == "spark":
+        from cdc_assets.project.cluster import spark_backend
+
+        with spark_backend(rules) as backend:
+            yield backend.renderers
+    else:
+        with ThreadWorkers() as threads:
+            yield threads
 
 
 def approved_release(store: Store, inputs: Inputs, observer: Observer) -> Release | None:

@@ -186,9 +186,9 @@ def open_run(
         backend: Backend
         workers: Workers = InlineWorkers()
         if rules.engine == "spark":
-            from cdc_assets.engine.spark import open_spark
+            from cdc_assets.project.cluster import spark_backend
 
-            backend = stack.enter_context(open_spark(rules))
+            backend = stack.enter_context(spark_backend(rules, sum(file.size for file in inputs.files)))
             workers = backend.renderers
         else:
             backend = DuckDbBackend(connection)

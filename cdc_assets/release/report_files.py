@@ -92,7 +92,7 @@ def _detail(problem: Problem, causes: Mapping[Problem, str]) -> str:
     if cause := causes.get(problem):
         return f"{meaning[:-1]}: {cause.rstrip('.')}."
     if problem.declared_count is not None:
-        return f"Transaction {problem.transaction_id} declares {problem.declared_count} events here, and {problem.observed_count} came."
+        return f"Events declared: {problem.declared_count}. Delivered: {problem.observed_count}."
     if problem.reason == Reason.INCOMPLETE_TRANSACTION:
         return f"Transaction {problem.transaction_id} has no begin marker, so its first records may be missing."
     if problem.subject:

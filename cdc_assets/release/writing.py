@@ -7,6 +7,7 @@ import shutil
 import time
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -60,7 +61,7 @@ def prune(store: Path, retention: Retention, also_needed: Iterable[Path]) -> Non
     ancestry = list(_ancestry(current, kept))
     needed = held_releases(store) | set(ancestry[: retention.releases])
     # A reader may have opened a release at any time until the next one was published.
-    for newer, older in zip(ancestry, ancestry[1:], strict=False):
+    for newer, older in pairwise(ancestry):
         if time.time() - _published_at(kept[newer]) < retention.minutes * 60:
             needed.add(older)
     for folder in published(store).iterdir():

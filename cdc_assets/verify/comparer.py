@@ -1,14 +1,16 @@
-"""Count the rows that one side has and the other lacks."""
+"""Count the rows that one side has and the other lacks, on this machine or on workers."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import duckdb
 
 from cdc_assets.contract.reports import Rows
 from cdc_assets.contract.sql import identifier, parquet_scan
-from cdc_assets.contract.work import Workers
+from cdc_assets.contract.work import Result, Task, Workers
 from cdc_assets.release.database import connect
 
 Schema = tuple[tuple[str, str], ...]
@@ -17,18 +19,10 @@ Digest = tuple[int, int]
 
 ROW_BY_ROW_UP_TO = 50_000
 """Larger sides are first compared by digest, which needs no memory, and row by row only if the digests differ."""
+SAMPLE_ROWS = 5
 
-_HASHED_AS_THEY_ARE = (
-    "VARCHAR",
-    "BLOB",
-    "BOOLEAN",
-    "SMALLINT",
-    "INTEGER",
-    "BIGINT",
-    "DATE",
-    "TIMESTAMP",
-    "TIMESTAMP WITH TIME ZONE",
-)
+_ROWS_PER_SHARD = 5_000_000
+_HASHED_AS_THEY_ARE = ("VARCHAR", "BLOB", "BOOLEAN", "SMALLINT", "INTEGER", "BIGINT", "DOUBLE", "DATE", "TIMESTAMP")
 _WIDEST_PLAIN_DECIMAL = 18
 
 
@@ -40,57 +34,50 @@ class Difference:
     samples: list[dict[str, Any]] = field(default_factory=list)
 
 
+class _Shard(NamedTuple):
+    built: Rows
+    expected: Rows
+    schema: Schema
+    number: int
+    out_of: int
+
+
 @dataclass
 class Comparer:
     connection: duckdb.DuckDBPyConnection
     workers: Workers | None = None
-    """Where files are digested, if not on `connection`."""
+    """Where rows are read, if not on `connection`."""
     known: dict[str, Digest] = field(default_factory=dict)
     """Digests of files that are sealed against change, by `digest_name`."""
 
-    def compare(self, built: Rows, expected: Rows, schema: Schema, sample_count: int) -> Difference:
+    def compare(self, built: Rows, expected: Rows, schema: Schema) -> Difference:
         [(row_count,)] = self.connection.execute(f"select count(*) from {parquet_scan(built.files)}").fetchall()
         if row_count > ROW_BY_ROW_UP_TO and self._digest(built, schema) == self._digest(expected, schema):
             return Difference(row_count)
-        return Difference(row_count, *self._row_by_row(built, expected, schema, sample_count))
+        shard_count = row_count // _ROWS_PER_SHARD + 1
+        shards = self._map(_diff_shard, [_Shard(built, expected, schema, n, shard_count) for n in range(shard_count)])
+        return Difference(
+            row_count,
+            sum(shard.only_built for shard in shards),
+            sum(shard.only_expected for shard in shards),
+            [sample for shard in shards for sample in shard.samples][: 2 * SAMPLE_ROWS],
+        )
 
     def _digest(self, rows: Rows, schema: Schema) -> Digest:
-        files = [*rows.files, *rows.removed]
-        tasks = [(file, schema) for file in files if digest_name(file) not in self.known]
-        found = (
-            self.workers.map(_digest_alone, tasks)
-            if self.workers
-            else (_digest_file(self.connection, *t) for t in tasks)
+        unknown = [file for file in (*rows.files, *rows.removed) if digest_name(file) not in self.known]
+        digests = self._map(_digest_file, [(file, schema) for file in unknown])
+        self.known.update(zip(map(digest_name, unknown), digests, strict=True))
+        added, removed = ([self.known[digest_name(file)] for file in files] for files in (rows.files, rows.removed))
+        return sum(d[0] for d in added) - sum(d[0] for d in removed), sum(d[1] for d in added) - sum(
+            d[1] for d in removed
         )
-        self.known.update(zip((digest_name(file) for file, _ in tasks), found, strict=True))
-        signed = [
-            (self.known[digest_name(file)], 1 if index < len(rows.files) else -1) for index, file in enumerate(files)
-        ]
-        return sum(digest[0] * sign for digest, sign in signed), sum(digest[1] * sign for digest, sign in signed)
 
-    def _row_by_row(
-        self, built: Rows, expected: Rows, schema: Schema, sample_count: int
-    ) -> tuple[int, int, list[dict[str, Any]]]:
-        values = ", ".join(f"{identifier(name)} as value_{index}" for index, (name, _) in enumerate(schema))
-        sides = ((built.files, 1), (built.removed, -1), (expected.files, -1), (expected.removed, 1))
-        signed = " union all ".join(
-            f"select {values}, {sign} as weight from {parquet_scan(files)}" for files, sign in sides if files
-        )
-        names = ", ".join(f"value_{index}" for index in range(len(schema)))
-        shown = ", ".join(f"value_{index}::varchar" for index in range(len(schema)))
-        rows = self.connection.execute(f"""
-            with surplus as (select {names}, sum(weight) as surplus from ({signed}) group by all having sum(weight) <> 0)
-            select surplus > 0, sum(abs(surplus)) over (partition by surplus > 0), {shown}
-            from surplus
-            qualify row_number() over (partition by surplus > 0 order by {names}) <= {sample_count}
-            order by {names}""").fetchall()
-        counts = {is_built: count for is_built, count, *_ in rows}
-        samples = [
-            {"only_in": "built" if is_built else "expected"}
-            | {name: value for (name, _), value in zip(schema, row, strict=True)}
-            for is_built, _, *row in rows
-        ]
-        return counts.get(True, 0), counts.get(False, 0), samples
+    def _map(
+        self, function: Callable[[duckdb.DuckDBPyConnection, Task], Result], tasks: Sequence[Task]
+    ) -> list[Result]:
+        if self.workers:
+            return list(self.workers.map(partial(_on_own_connection, function), tasks))
+        return [function(self.connection, task) for task in tasks]
 
 
 def digest_name(file: Path) -> str:
@@ -103,13 +90,41 @@ def schema_of(connection: duckdb.DuckDBPyConnection, file: Path) -> Schema:
     return tuple(zip(relation.columns, map(str, relation.types), strict=True))
 
 
-def _digest_alone(task: tuple[Path, Schema]) -> Digest:
+def _on_own_connection(function: Callable[[duckdb.DuckDBPyConnection, Task], Result], task: Task) -> Result:
     with connect(threads=1) as connection:
-        return _digest_file(connection, *task)
+        return function(connection, task)
 
 
-def _digest_file(connection: duckdb.DuckDBPyConnection, file: Path, schema: Schema) -> Digest:
-    # The outer hash keeps a change in one column from cancelling, in the sum, the same change in another row.
+def _diff_shard(connection: duckdb.DuckDBPyConnection, shard: _Shard) -> Difference:
+    built, expected, schema, number, out_of = shard
+    names = [f"value_{index}" for index in range(len(schema))]
+    values = ", ".join(f"{identifier(column)} as {name}" for (column, _), name in zip(schema, names, strict=True))
+    sides = ((built.files, 1), (built.removed, -1), (expected.files, -1), (expected.removed, 1))
+    selects = (f"select {values}, {sign} as weight from {parquet_scan(files)}" for files, sign in sides if files)
+    listed = ", ".join(names)
+    rows = connection.execute(f"""
+        with balances as (
+            select {listed}, sum(weight) as surplus
+            from ({" union all ".join(selects)})
+            where hash({listed}) % {out_of} = {number}
+            group by {listed}
+        )
+        select surplus > 0, sum(abs(surplus)) over (partition by surplus > 0), {", ".join(f"{n}::varchar" for n in names)}
+        from balances
+        where surplus <> 0
+        qualify row_number() over (partition by surplus > 0 order by {listed}) <= {SAMPLE_ROWS}
+        order by {listed}""").fetchall()
+    counts = {is_built: count for is_built, count, *_ in rows}
+    samples = [
+        {"only_in": "built" if is_built else "expected"} | dict(zip(dict(schema), row, strict=True))
+        for is_built, _, *row in rows
+    ]
+    return Difference(0, counts.get(True, 0), counts.get(False, 0), samples)
+
+
+def _digest_file(connection: duckdb.DuckDBPyConnection, task: tuple[Path, Schema]) -> Digest:
+    file, schema = task
+    # The outer hash keeps a change in one row from cancelling, in the sum, the opposite change in another.
     row = ", ".join(_hashable(identifier(name), kind) for name, kind in schema)
     query = f"select count(*), coalesce(sum(hash(hash({row}))), 0) from {parquet_scan([file])}"
     [(row_count, hash_sum)] = connection.execute(query).fetchall()
@@ -117,8 +132,7 @@ def _digest_file(connection: duckdb.DuckDBPyConnection, file: Path, schema: Sche
 
 
 def _hashable(column: str, kind: str) -> str:
-    """DuckDB hashes some values of lists, wide decimals and intervals alike, so those go as text."""
-    is_plain_decimal = (
-        kind.startswith("DECIMAL") and kind.endswith(")") and int(kind[8:].partition(",")[0]) <= _WIDEST_PLAIN_DECIMAL
-    )
-    return column if kind in _HASHED_AS_THEY_ARE or is_plain_decimal or kind == "DOUBLE" else f"{column}::varchar"
+    """DuckDB hashes some differing lists, wide decimals and intervals alike, so those go as text."""
+    base, _, size = kind.removesuffix(" WITH TIME ZONE").partition("(")
+    is_plain_decimal = base == "DECIMAL" and size.endswith(")") and int(size.split(",")[0]) <= _WIDEST_PLAIN_DECIMAL
+    return column if base in _HASHED_AS_THEY_ARE or is_plain_decimal else f"{column}::varchar"

@@ -8,8 +8,6 @@ from cdc_assets.contract.reports import Rows
 from cdc_assets.verify.comparer import Comparer, Schema, schema_of
 from cdc_assets.verify.verdict import Verdict
 
-SAMPLE_ROWS = 5
-
 
 def diff(
     comparer: Comparer, check: str, subject: str, built: Rows, expected: Rows, columns: Sequence[str] | None = None
@@ -25,10 +23,10 @@ def diff(
         ]
         return Verdict(check, subject, "failed", f"the columns differ: {'; '.join(odd)}")
 
-    difference = comparer.compare(built, expected, built_schemas.pop(), SAMPLE_ROWS)
+    difference = comparer.compare(built, expected, built_schemas.pop())
     if not difference.only_built and not difference.only_expected:
         return Verdict(check, subject, "passed", f"{difference.row_count:,} rows are equal both ways")
-    summary = f"{difference.only_built:,} rows are only in what was built, {difference.only_expected:,} only in what was expected"
+    summary = f"rows only in what was built: {difference.only_built:,}; only expected: {difference.only_expected:,}"
     return Verdict(check, subject, "failed", summary, difference.samples)
 
 

@@ -1,0 +1,71 @@
+"""The engine's SQL and tasks on Spark. Data moves between executors and the store; the driver sees names and counts."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pyarrow.parquet as pq
+
+from cdc_assets.contract.errors import CdcError
+from cdc_assets.contract.work import Result, Task, Workers
+from cdc_assets.engine.spark_sql import to_spark
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+_SPARK_TYPES = {"string": "string", "large_string": "string", "int64": "bigint", "int32": "int", "bool": "boolean"}
+
+
+class SparkWorkers:
+    def __init__(self, session: "SparkSession") -> None:
+        self._context = session.sparkContext
+
+    def map(self, function: Callable[[Task], Result], tasks: Sequence[Task]) -> Iterable[Result]:
+        if not tasks:
+            return []
+        attempts = self._context.parallelize(tasks, len(tasks)).map(partial(_attempt, function)).collect()
+        for attempt in attempts:
+            if isinstance(attempt, CdcError):
+                raise attempt
+        return [attempt for attempt in attempts if not isinstance(attempt, CdcError)]
+
+
+def _attempt(function: Callable[[Task], Result], task: Task) -> Result | CdcError:
+    """An expected error travels back as a value: Spark would retry it, and then bury it in a Java trace."""
+    try:
+        return function(task)
+    except CdcError as error:
+        return error
+
+
+class SparkBackend:
+    name = "spark"
+
+    def __init__(self, session: "SparkSession") -> None:
+        self.renderers: Workers = SparkWorkers(session)
+        self._session = session
+
+    def scan(self, name: str, parquet_files: Sequence[Path]) -> None:
+        # Giving the schema spares a Spark job that would only read the same footer.
+        fields = pq.read_schema(parquet_files[0])
+        schema = ", ".join(f"`{field.name}` {_SPARK_TYPES[str(field.type)]}" for field in fields)
+        unglobbed = [re.sub(r"([*?\[\]{}\\])", r"\\\1", _address(file)) for file in parquet_files]
+        self._session.read.schema(schema).parquet(*unglobbed).createOrReplaceTempView(name)
+
+    def view(self, name: str, query: str) -> None:
+        self._session.sql(f"create or replace temporary view {name} as {to_spark(query)}")
+
+    def write(self, query: str, folder: Path, *, durable: bool = False, by_slice: bool = False) -> None:
+        frame = self._session.sql(to_spark(query))
+        writer = frame.repartition("slice").write.partitionBy("slice") if by_slice else frame.write
+        writer.parquet(_address(folder), compression="zstd" if durable else "snappy")
+
+    def fetch(self, query: str) -> list[tuple[Any, ...]]:
+        return [tuple(row) for row in self._session.sql(to_spark(query)).collect()]
+
+
+def _address(path: Path) -> str:
+    """With its scheme, since a cluster's default file system is often HDFS."""
+    return f"file:{path.as_posix()}"

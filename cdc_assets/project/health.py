@@ -1,0 +1,119 @@
+"""How the current release stands at a given time: its tables, and whether the export still delivers."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from cdc_assets.contract.observer import Observer
+from cdc_assets.contract.reasons import Reason, Status
+from cdc_assets.contract.rules import Rules
+from cdc_assets.contract.seal import DamagedRecord, load_record, save_record
+from cdc_assets.contract.sql import literal, parquet_scan
+from cdc_assets.landing.archive import Archive
+from cdc_assets.project.store import Store
+from cdc_assets.release.database import connect
+from cdc_assets.release.reader import Release
+
+_MAY_END_BY_ITSELF = (Reason.OPEN_TRANSACTION, Reason.OPEN_SNAPSHOT)
+_PROBLEMS_SHOWN = 5
+
+
+@dataclass(frozen=True)
+class TableHealth:
+    state: dict[str, Any]
+    """The table's row of `table_state`."""
+    grace_ends: datetime | None
+    """Set while the table is only waiting for the end of a transaction or a snapshot."""
+    warns: bool
+    lag: timedelta | None
+    """The age of the last commit that the table is complete through."""
+
+    @property
+    def is_blocked(self) -> bool:
+        return self.state["status"] == Status.BLOCKED and self.grace_ends is None
+
+    @property
+    def remedy(self) -> str | None:
+        return next((reason.remedy for reason in Reason if reason == self.state["reason"]), None)
+
+    def describe(self) -> str:
+        table, status, reason = (self.state[name] for name in ("table_name", "status", "reason"))
+        if self.grace_ends:
+            return f"{table} is waiting for the next batch ({reason})."
+        withheld = f", with {count:,} events withheld" if (count := self.state["withheld_events"]) else ""
+        return f"{table} is {status}{f' ({reason})' if reason else ''}{withheld}."
+
+
+@dataclass(frozen=True)
+class Freshness:
+    last_landed: datetime | None
+    silence: timedelta
+    is_fresh: bool
+
+    def describe(self) -> str:
+        if self.last_landed is None:
+            return "No file has landed yet."
+        when = f"{self.last_landed:%Y-%m-%d %H:%M} UTC"
+        return f"New records last landed at {when}." if self.is_fresh else f"Nothing new has landed since {when}."
+
+
+def table_health(rules: Rules, release: Release, now: datetime) -> dict[str, TableHealth]:
+    states = release.report_rows("table_state")
+    grace = timedelta(minutes=rules.monitoring.grace_minutes)
+    waiting_since = _waiting_since(Store(rules.store), release, states)
+    health = {}
+    for state in states:
+        since, through = waiting_since.get(state["table_name"]), state["complete_through_at"]
+        grace_ends = since + grace if since and now < since + grace else None
+        warns = state["status"] in rules.monitoring.warn_on and grace_ends is None
+        health[state["table_name"]] = TableHealth(state, grace_ends, warns, through and now - through)
+    return health
+
+
+def problems_of(release: Release, table: str) -> list[dict[str, Any]]:
+    """A few of the problems that concern a table or every table, each with the first place that shows it."""
+    problems, sources = (parquet_scan(release.files("reports", name)) for name in ("problems", "problem_sources"))
+    with connect(threads=1) as connection:
+        found = connection.sql(f"""
+            with shown as (
+                from {problems}
+                where coalesce(table_name = {literal(table)}, true)
+                order by waived_by is not null, table_name is null, length(position), position, problem_id
+                limit {_PROBLEMS_SHOWN}
+            )
+            select problem_id, reason, detail, file, line
+            from shown left join {sources} using (problem_id)
+            qualify row_number() over (partition by problem_id order by file, line) = 1
+            order by waived_by is not null, table_name is null, length(position), position, problem_id""")
+        return [dict(zip(found.columns, row, strict=True)) for row in found.fetchall()]
+
+
+def freshness(rules: Rules, release: Release, now: datetime) -> Freshness:
+    """By when new bytes last landed, so a heartbeat counts, and a file that is only delivered again does not."""
+    files = Archive(Store(rules.store).archive, Observer()).files(rules)
+    newest = max((file.blob.stat().st_mtime for file in files), default=None)
+    last_landed = None if newest is None else datetime.fromtimestamp(newest, UTC)
+    silence = now - (last_landed or _published_at(release))
+    is_fresh = last_landed is not None and silence < timedelta(minutes=rules.monitoring.freshness_minutes)
+    return Freshness(last_landed, silence, is_fresh)
+
+
+def _waiting_since(store: Store, release: Release, states: list[dict[str, Any]]) -> dict[str, datetime]:
+    """The clock runs while a table stays at one commit, however many releases there are meanwhile."""
+    file, known = store.root / "monitoring" / "waiting", None
+    with suppress(DamagedRecord):
+        known = load_record(file, dict[str, tuple[str | None, datetime]], store.root)
+    waiting = {}
+    for state in states:
+        if state["status"] == Status.BLOCKED and state["reason"] in _MAY_END_BY_ITSELF:
+            table, through = state["table_name"], state["complete_through"]
+            earlier = (known or {}).get(table)
+            waiting[table] = earlier if earlier and earlier[0] == through else (through, _published_at(release))
+    if waiting != (known or {}):
+        save_record(file, waiting, store.root)
+    return {table: since for table, (_, since) in waiting.items()}
+
+
+def _published_at(release: Release) -> datetime:
+    return datetime.fromisoformat(release.manifest["published_at"])
