@@ -28,7 +28,7 @@ Connect = Callable[[], AbstractContextManager[duckdb.DuckDBPyConnection]]
 class StepwiseRun:
     """Takes the store's lock at its first step, and keeps it, with the build, until `pause`.
 
-    Wrap each step in `step()`. A step does whatever it needs that is not done yet, except that `publish` builds nothing.
+    Wrap each step in `step()`. A step first does whatever it needs, except that `publish` builds nothing.
     """
 
     def __init__(self, rules: Rules, observer: Observer, connect: Connect) -> None:

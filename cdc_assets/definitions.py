@@ -1,0 +1,16 @@
+"""The code location: the rules that CDC_RULES names, or else a copy of the shipped example in ./cdc-demo."""
+
+import os
+from pathlib import Path
+
+import dagster as dg
+
+from cdc_assets.example import copy_example
+from cdc_assets.orchestration.builder import build_definitions
+
+
+@dg.definitions
+def defs() -> dg.Definitions:
+    rules = os.environ.get("CDC_RULES") or copy_example(Path("cdc-demo"))
+    # A process for each step would cost far more than most steps do. Runs started from the asset graph use this too.
+    return dg.Definitions.merge(build_definitions(rules), dg.Definitions(executor=dg.in_process_executor))

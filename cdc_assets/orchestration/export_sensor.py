@@ -1,0 +1,94 @@
+"""The sensor that starts one run for each change of the export, the rules or the pins, and retries a failed one."""
+
+import time
+import uuid
+
+import dagster as dg
+import msgspec
+
+from cdc_assets.contract.errors import CdcError
+from cdc_assets.contract.rules import Rules
+from cdc_assets.contract.seal import fingerprint
+from cdc_assets.landing.listing import open_export
+from cdc_assets.orchestration.graph import Graph
+from cdc_assets.project.failures import last_failure, record_failure
+from cdc_assets.project.store import Store
+
+_REQUEST_TAG = "cdc-assets/request"
+
+
+class _Request(msgspec.Struct):
+    """The sensor's cursor: the last run that it asked for."""
+
+    inputs: str
+    attempt: int
+    run_key: str
+    has_failed: bool = False
+
+
+def build_export_sensor(graph: Graph, job_name: str) -> dg.SensorDefinition:
+    monitoring = graph.rules.monitoring
+
+    @dg.sensor(
+        name=graph.name("new_export_batches"),
+        job_name=job_name,
+        minimum_interval_seconds=monitoring.sensor_seconds,
+        default_status=dg.DefaultSensorStatus.STOPPED if monitoring.schedule else dg.DefaultSensorStatus.RUNNING,
+        description="Starts one run when the export, the rules or the pins change, and retries a failed run.",
+    )
+    def new_export_batches(context: dg.SensorEvaluationContext) -> dg.RunRequest | dg.SkipReason:
+        try:
+            rules = graph.current_rules()
+            if outdated := graph.outdated_by(rules):
+                return dg.SkipReason(outdated)
+            inputs = _fingerprint(rules)
+        except CdcError as error:
+            raise dg.Failure(str(error)) from None
+        attempt = _next_attempt(context, rules, inputs)
+        if isinstance(attempt, dg.SkipReason):
+            return attempt
+        # A run key is spent for good, and the same inputs may come back, as when a rule is changed and changed again.
+        request = _Request(inputs, attempt, uuid.uuid4().hex[:12])
+        context.update_cursor(_encode(request))
+        return dg.RunRequest(request.run_key, tags={_REQUEST_TAG: request.run_key, "cdc-assets/attempt": str(attempt)})
+
+    return new_export_batches
+
+
+def _next_attempt(context: dg.SensorEvaluationContext, rules: Rules, inputs: str) -> int | dg.SkipReason:
+    try:
+        last = msgspec.json.decode(context.cursor or "", type=_Request)
+    except msgspec.DecodeError:
+        return 1
+    records = context.instance.get_run_records(dg.RunsFilter(tags={_REQUEST_TAG: last.run_key}), limit=1)
+    record = records[0] if records else None
+    if record and not record.dagster_run.is_finished:
+        return dg.SkipReason("Waiting for the last run to finish.")
+    if inputs != last.inputs:
+        return 1
+    if record and record.dagster_run.is_success:
+        return dg.SkipReason("Nothing has changed.")
+    if record and record.dagster_run.status == dg.DagsterRunStatus.CANCELED:
+        return dg.SkipReason("The last run was cancelled. The next change starts another.")
+
+    if not last.has_failed:
+        context.update_cursor(_encode(msgspec.structs.replace(last, has_failed=True)))
+        if last_failure(store := Store(rules.store)) is None:  # a killed run cannot say so itself
+            record_failure(store, "A run failed. Dagster has its log.")
+    if last.attempt > rules.monitoring.retries:
+        return dg.SkipReason(f"Attempt {last.attempt} failed, and was the last. The next change starts another run.")
+    ended = (record.end_time if record else None) or 0
+    wait = ended + rules.monitoring.retry_seconds * 2 ** (last.attempt - 1) - time.time()
+    return dg.SkipReason(f"The last run failed. It is retried in {wait:.0f} s.") if wait > 0 else last.attempt + 1
+
+
+def _encode(request: _Request) -> str:
+    return msgspec.json.encode(request).decode()
+
+
+def _fingerprint(rules: Rules) -> str:
+    """From listings alone, since a tick has a minute."""
+    files = [(file.path, file.version) for file in open_export(rules).files()]
+    pinned = sorted(file for file in rules.expected.rglob("*") if file.is_file()) if rules.expected else []
+    pins = [(str(file), (status := file.stat()).st_size, status.st_mtime_ns) for file in pinned]
+    return fingerprint(files, pins, rules.model_dump(mode="json", exclude={"monitoring", "hist_union"}))

@@ -1,0 +1,99 @@
+"""The sensor that watches the release between runs, since a grace period ends and a connector dies without one."""
+
+from collections.abc import Iterator
+
+import dagster as dg
+import msgspec
+
+from cdc_assets.contract.errors import CdcError
+from cdc_assets.orchestration.graph import Graph
+from cdc_assets.orchestration.health_checks import Standing
+from cdc_assets.orchestration.notifications import Notice, Undelivered, has_webhook, notify
+from cdc_assets.project.failures import Failure, last_failure
+from cdc_assets.project.store import Store
+from cdc_assets.release.pointer import current_id
+
+
+class _Troubles(msgspec.Struct):
+    """The sensor's cursor: what the webhook has been told is wrong."""
+
+    blocked: set[str] = set()
+    is_stale: bool = False
+    is_failing: bool = False
+
+
+def build_health_sensor(graph: Graph) -> dg.SensorDefinition:
+    @dg.sensor(
+        name=graph.name("release_health"),
+        minimum_interval_seconds=graph.rules.monitoring.sensor_seconds,
+        default_status=dg.DefaultSensorStatus.RUNNING,
+        description="Keeps the health and freshness checks current, and tells the webhook of each change once.",
+    )
+    def release_health(context: dg.SensorEvaluationContext) -> dg.SensorResult:
+        try:
+            rules = graph.current_rules()
+            standing = Standing.of(graph, rules) if current_id(rules.store) else None
+            changed = list(standing.evaluations(_outdated_checks(context.instance, standing))) if standing else []
+        except CdcError as error:
+            raise dg.Failure(str(error)) from None
+        said = f"{len(changed)} checks changed." if changed else "No check has changed."
+        if has_webhook():
+            said += _tell_webhook(context, graph, standing, last_failure(Store(rules.store)))
+        return dg.SensorResult(asset_events=changed, skip_reason=said)
+
+    return release_health
+
+
+def _outdated_checks(instance: dg.DagsterInstance, standing: Standing) -> set[dg.AssetCheckKey]:
+    """Those whose last result is no longer true. One that a run is about to evaluate is left to it."""
+    passes = standing.passes()
+    latest = instance.event_log_storage.get_latest_asset_check_execution_by_key(list(passes))
+    outdated = {"SUCCEEDED": False, "FAILED": True}
+
+    def is_outdated(key: dg.AssetCheckKey) -> bool:
+        if key not in latest:
+            return True
+        if latest[key].status.name in outdated:
+            return passes[key] == outdated[latest[key].status.name]
+        run = instance.get_run_by_id(latest[key].run_id)
+        return run is None or run.is_finished
+
+    return set(filter(is_outdated, passes))
+
+
+def _tell_webhook(
+    context: dg.SensorEvaluationContext, graph: Graph, standing: Standing | None, failure: Failure | None
+) -> str:
+    try:
+        told = msgspec.json.decode(context.cursor or "", type=_Troubles)
+    except msgspec.DecodeError:
+        told = _Troubles()
+    now = _Troubles(is_failing=failure is not None)
+    if standing:
+        now.blocked = {name for name, table in standing.tables.items() if table.is_blocked}
+        now.is_stale = not standing.freshness.is_fresh
+    notices = list(_notices(told, now, standing, failure))
+    try:
+        if notices:
+            notify(notices, "/".join(graph.prefix) or "cdc-assets", standing.release.id if standing else None)
+    except Undelivered as error:
+        context.log.warning(str(error))
+        return f" {error} The next tick tries again."
+    context.update_cursor(msgspec.json.encode(now, order="deterministic").decode())
+    return f" The webhook was told of {len(notices)} changes." if notices else ""
+
+
+def _notices(told: _Troubles, now: _Troubles, standing: Standing | None, failure: Failure | None) -> Iterator[Notice]:
+    if failure and not told.is_failing:
+        yield Notice("failed", None, failure.summary)
+    elif told.is_failing and not failure:
+        yield Notice("recovered", None, "Runs succeed again.")
+    if standing is None:
+        return
+    for name, table in standing.tables.items():
+        if name in now.blocked - told.blocked:
+            yield Notice("blocked", name, f"{table.describe()} {table.remedy or ''}".rstrip())
+        elif name in told.blocked - now.blocked:
+            yield Notice("healed", name, table.describe())
+    if now.is_stale != told.is_stale:
+        yield Notice("stale" if now.is_stale else "fresh", None, standing.freshness.describe())
