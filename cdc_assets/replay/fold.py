@@ -19,8 +19,9 @@ from cdc_assets.replay.columns import Uses, add_uses, uses_of
 from cdc_assets.replay.distinct import Sifted, sift
 from cdc_assets.replay.findings import AT_BOOTSTRAP, Finding, problem_of
 from cdc_assets.replay.job import Job, add_counts, greatest, slot_of
-from cdc_assets.replay.kept import Kept, keep, keep_parquet, to_array
+from cdc_assets.replay.kept import Kept, keep, keep_parquet
 from cdc_assets.replay.points import NOWHERE, Point, order_of
+from cdc_assets.replay.reading.values.buffers import of_texts
 from cdc_assets.replay.records import INSERTS, START, Event, Position, Shape
 from cdc_assets.replay.row_files import Entry, find_entries, write_entries
 from cdc_assets.replay.rows import Row, Table
@@ -118,13 +119,13 @@ def fold_shard(task: FoldTask) -> Folded:
 
 def ledger_rows(job: Job, table: str, events: list[Event]) -> pa.Table:
     spell = job.reader.spell
-    columns = (
+    columns: tuple[list[str | None], ...] = (
         [table] * len(events),
         [spell(event.position) if event.position else None for event in events],
         [event.key for event in events],
         [event.operation for event in events],
     )
-    return pa.table([to_array(column, pa.string()) for column in columns], list(LEDGER_COLUMNS))
+    return pa.Table.from_arrays([of_texts(column) for column in columns], list(LEDGER_COLUMNS))
 
 
 class _TableFold:

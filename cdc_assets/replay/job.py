@@ -2,7 +2,7 @@
 
 import uuid
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +10,7 @@ from typing import Any, TypeVar
 
 from cdc_assets.contract.reports import Problem
 from cdc_assets.contract.rules import Rules
+from cdc_assets.contract.work import KeptFile
 from cdc_assets.replay.points import Point, position_of
 from cdc_assets.replay.reading.reader import open_reader
 from cdc_assets.replay.records import Position, Reader
@@ -30,13 +31,15 @@ class Redo(Exception):
 class Job:
     rules: Rules
     folder: Path
+    read_together: Sequence[KeptFile] = ()
+    """All of the files, if how one of them reads depends on the others."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Job, (self.rules, self.folder)
+        return Job, (self.rules, self.folder, self.read_together)
 
     @cached_property
     def reader(self) -> Reader:
-        return open_reader(self.rules)
+        return open_reader(self.rules, self.read_together)
 
     @cached_property
     def _waived_ids(self) -> frozenset[str]:

@@ -1,7 +1,6 @@
 """Files that outlive a run, and how one is known to be unharmed."""
 
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -35,8 +34,3 @@ def keep(path: Path) -> Kept:
 def keep_parquet(path: Path, table: pa.Table) -> Kept:
     pq.write_table(table, path, compression="zstd", dictionary_pagesize_limit=2**14, write_statistics=False)
     return keep(path)
-
-
-def to_array(values: list[Any], kind: pa.DataType) -> pa.Array:
-    """As `pa.array`, which would spend a second or two on importing pandas."""
-    return pa.scalar(values, pa.list_(kind)).values

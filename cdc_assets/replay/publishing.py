@@ -14,8 +14,9 @@ from cdc_assets.contract.rules import AuditColumn
 from cdc_assets.replay.columns import Layout, moment
 from cdc_assets.replay.fold import Version
 from cdc_assets.replay.job import SLOTS, Job, add_counts
-from cdc_assets.replay.kept import Kept, keep, keep_parquet, to_array
+from cdc_assets.replay.kept import Kept, keep, keep_parquet
 from cdc_assets.replay.points import Point, order_of
+from cdc_assets.replay.reading.values.buffers import of_flags, of_numbers, of_texts
 from cdc_assets.replay.records import Event, Shape
 from cdc_assets.replay.row_files import Entry, read_entries, write_entries
 from cdc_assets.replay.rows import Row
@@ -80,13 +81,14 @@ def _publish(task: PartTask) -> Part:
     ):
         if not rows and (sign < 0 or task.sources or task.ended):
             continue
-        columns, is_live = writer.columns(rows), [row.removed_by is None for row in rows]
-        table = columns
+        table = columns = writer.columns(rows)
         if job.rules.rules.deleted_rows == "keep":
-            table = columns.append_column("_cdc_deleted", to_array([not live for live in is_live], pa.bool_()))
+            table = columns.append_column("_cdc_deleted", of_flags([row.removed_by is not None for row in rows]))
         table_files.append(keep_parquet(job.new_file("parquet"), table))
         if job.rules.tables[task.table].history:
-            versions = writer.with_validity(columns, rows, [None] * len(rows)).filter(to_array(is_live, pa.bool_()))
+            live = [row for row in rows if row.removed_by is None]
+            live_columns = columns if len(live) == len(rows) else writer.columns(live)
+            versions = writer.with_validity(live_columns, live, [None] * len(live))
             history_files.append(keep_parquet(job.new_file("parquet"), versions))
         part.row_count += sign * len(rows)
         add_counts(
@@ -122,8 +124,8 @@ class _Writer:
 
     def with_validity(self, columns: pa.Table, rows: list[Row], ends: Sequence[Point | None]) -> pa.Table:
         spell = self._job.spell_point
-        valid_from = to_array([spell(row.written_by.commit) for row in rows], pa.string())
-        valid_to = to_array([end and spell(end) for end in ends], pa.string())
+        valid_from = of_texts([spell(row.written_by.commit) for row in rows])
+        valid_to = of_texts([spell(end) if end else None for end in ends])
         return columns.append_column("_cdc_valid_from", valid_from).append_column("_cdc_valid_to", valid_to)
 
     def count_unfilled(self, rows: list[Row], name: str) -> int:
@@ -144,7 +146,9 @@ class _Writer:
         arrays = [array([each.get(name) for each in values], kind) for name, kind in self._layout.types.items()]
         audit = [name for name in get_args(AuditColumn) if name in self._job.rules.audit_columns]
         last_events = [row.removed_by or row.written_by for row in rows]
-        return pa.table([*arrays, *(self._audit(name, last_events) for name in audit)], [*self._layout.types, *audit])
+        return pa.Table.from_arrays(
+            [*arrays, *(self._audit(name, last_events) for name in audit)], [*self._layout.types, *audit]
+        )
 
     def _values(self, events: list[Event]) -> list[dict[str, Any]]:
         """What each event gives."""
@@ -169,10 +173,10 @@ class _Writer:
         match name:
             case "_cdc_position":
                 spelled = {commit: self._job.spell_point(commit) for commit in {event.commit for event in events}}
-                return to_array([spelled[event.commit] for event in events], pa.string())
+                return of_texts([spelled[event.commit] for event in events])
             case "_cdc_transaction":
-                return to_array([event.transaction for event in events], pa.string())
+                return of_texts([event.transaction for event in events])
             case "_cdc_operation":
-                return to_array([_PUBLISHED_OPERATIONS.get(e.operation, e.operation) for e in events], pa.string())
+                return of_texts([_PUBLISHED_OPERATIONS.get(e.operation, e.operation) for e in events])
             case "_cdc_committed_at":
-                return to_array([event.time for event in events], pa.timestamp("us", "UTC"))
+                return of_numbers([event.time for event in events], pa.timestamp("us", "UTC"))

@@ -53,6 +53,8 @@ def _accounting(state: State) -> list[Tally]:
     tallies: Tallies = dict(state.survey.tallies)
     for (table, _), copies in state.survey.unreadable.items():
         add_counts(tallies, {(table, "unreadable"): 1, (table, "repeat"): copies - 1})
+    for copies in state.survey.snapshot_markers.values():
+        add_counts(tallies, {(None, "control"): 1, (None, "repeat"): copies - 1})
     for name, account in state.accounts.items():
         add_counts(tallies, {(name, disposition): count for disposition, count in account.dispositions.items()})
     return sorted((Tally(*what, count) for what, count in tallies.items() if count), key=repr)

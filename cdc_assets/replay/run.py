@@ -31,9 +31,10 @@ def replay(
     as_of: str | datetime | None = None,
 ) -> Outcome:
     """All that follows from the files and the rules. The outcome's files stay in `folder` until the next call."""
-    job = Job(rules, folder.absolute())
+    has_delta_log = rules.source.format == "delta" and any("_delta_log" in file.path.split("/") for file in files)
+    job = Job(rules, folder.absolute(), files if has_delta_log else ())
     folder.mkdir(parents=True, exist_ok=True)
-    saved = None if full or as_of is not None else load_state(job)
+    saved = None if full or has_delta_log or as_of is not None else load_state(job)
     sweep(job, saved.kept_files() if saved else ())
     job.scratch.mkdir(exist_ok=True)
     if as_of is None:

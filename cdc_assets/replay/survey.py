@@ -1,9 +1,11 @@
 """The small facts about a whole export that reading it turns up. Surveys of parts add up to that of the whole."""
 
+from collections import Counter
+
 from msgspec import Struct
 
 from cdc_assets.replay.job import Tallies, add_counts, greatest
-from cdc_assets.replay.records import Batch, Event, MarkKind, Position, Reader, Shape
+from cdc_assets.replay.records import Batch, Event, MarkKind, Position, Reader, Shape, SnapshotMark
 
 
 class Snapshot(Struct):
@@ -26,6 +28,8 @@ class Survey(Struct):
     """Of the records that go no further: controls, and repeats that an earlier run has seen."""
     unreadable: dict[tuple[str | None, str], int] = {}
     """Copies by table and digest."""
+    snapshot_markers: dict[SnapshotMark, int] = {}
+    """Copies of each record that is only a mark."""
     snapshots: dict[Position, Snapshot] = {}
     shapes: dict[int, Shape] = {}
     needs: set[tuple[str, str, str]] = set()
@@ -39,6 +43,7 @@ class Survey(Struct):
         self.record_count += other.record_count
         add_counts(self.tallies, other.tallies)
         add_counts(self.unreadable, other.unreadable)
+        add_counts(self.snapshot_markers, other.snapshot_markers)
         for position, snapshot in other.snapshots.items():
             self._snapshot(position).add(snapshot)
         self.shapes |= other.shapes
@@ -51,8 +56,8 @@ class Survey(Struct):
     def note_batch(self, batch: Batch, is_copy: bool) -> None:
         self.record_count += batch.record_count
         self.count(None, "repeat" if is_copy else "control", batch.controls)
-        for record in batch.unreadable:
-            self.unreadable[record] = self.unreadable.get(record, 0) + 1
+        add_counts(self.unreadable, Counter(batch.unreadable))
+        add_counts(self.snapshot_markers, Counter(batch.snapshot_markers))
         for mark in batch.marks:
             self._snapshot(mark.position).marks.add((mark.table, mark.kind))
         self.shapes |= batch.shapes

@@ -1,0 +1,63 @@
+"""Drive the replay alone, without a store or the engine."""
+
+import hashlib
+import logging
+from collections import Counter
+
+import pyarrow.parquet as pq
+import zstandard
+
+from cdc_assets.contract.rules import Rules
+from cdc_assets.contract.work import InlineWorkers, KeptFile
+from cdc_assets.replay.run import replay
+from cdc_assets_tests.support.workspace import as_line
+
+
+class Replayer:
+    def __init__(self, folder, rules):
+        self.rules = rules
+        self.files = []
+        self.folder = folder / "replay"
+        self.workers = InlineWorkers()
+        self._blobs = folder / "blobs"
+        self._blobs.mkdir(parents=True)
+
+    def deliver(self, records):
+        data = b"".join(as_line(record) + b"\n" for record in records)
+        number = len(list(self._blobs.iterdir()))
+        blob = self._blobs / f"{number}.zst"
+        blob.write_bytes(zstandard.compress(data))
+        self.files.append(KeptFile(number, f"{number}.jsonl", hashlib.sha256(data).hexdigest(), len(data), blob))
+        return self
+
+    def run(self, folder=None, **options):
+        return replay(self.files, Rules.model_validate(self.rules), folder or self.folder, self.workers, **options)
+
+    def afresh(self, **options):
+        """The outcome of a full run in another folder, as `facts` gives it."""
+        return facts(self.run(self.folder.with_name("afresh"), full=True, **options))
+
+
+def rows_of(rows):
+    """The schema, and the multiset of rows."""
+    added, removed = ([pq.ParquetFile(path).read() for path in paths] for paths in (rows.files, rows.removed))
+    assert all(table.schema == added[0].schema for table in added + removed)
+    left = Counter(repr(row) for table in added for row in table.to_pylist())
+    left.subtract(repr(row) for table in removed for row in table.to_pylist())
+    assert min(left.values(), default=0) >= 0, "a row is removed that was never added"
+    return added[0].schema, +left
+
+
+def facts(outcome):
+    """An outcome as values that can be compared."""
+    assert sum(tally.record_count for tally in outcome.accounting) == outcome.record_count
+    tables = {name: rows_of(rows) for name, rows in outcome.tables.items()}
+    assert all(tables[state.table_name][1].total() == state.row_count for state in outcome.table_state)
+    history = {f"history of {name}": rows_of(rows) for name, rows in outcome.history.items()}
+    reports = {name: getattr(outcome, name) for name in ("table_state", "problems", "accounting")}
+    return reports | tables | history | {"ledger": rows_of(outcome.ledger)}
+
+
+def restarts(caplog):
+    """The causes for which runs gave up their saved state."""
+    return [record.getMessage() for record in caplog.records if record.levelno == logging.INFO]
