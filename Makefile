@@ -18,7 +18,7 @@ lint: install ## Style, types and import rules
 
 .PHONY: test-trino
 test-trino: install ## Hist-union on a real Trino, which is installed with micromamba and stopped afterwards
-	scripts/with-trino.sh $(BIN)/pytest -q -m trino cdc_assets_tests/hist_union
+	scripts/with-trino.sh $(BIN)/pytest -q -n 2 -m trino cdc_assets_tests/hist_union
 
 .PHONY: test-dbt
 test-dbt: install .tools/dbt/.installed ## Impact on a real dbt project; dbt gets an environment of its own

@@ -44,11 +44,15 @@ web-ui.enabled=false
 query.max-history=20
 query.min-expire-age=30s
 task.concurrency=1
+query.max-hash-partition-count=1
+query.min-hash-partition-count=1
+optimizer.join-reordering-strategy=NONE
 END
 cat >"$work/etc/catalog/iceberg.properties" <<END
 connector.name=iceberg
 iceberg.catalog.type=TESTING_FILE_METASTORE
 iceberg.extended-statistics.enabled=false
+iceberg.table-statistics-enabled=false
 hive.metastore.catalog.dir=file://$work/iceberg
 END
 cat >"$work/etc/catalog/hive.properties" <<END
@@ -60,7 +64,7 @@ END
 
 # The queries are tiny, so the quick compiler alone beats the optimising one.
 (cd "$work" && exec "$prefix/bin/java" -Xmx2G -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256M \
-    -XX:+ExitOnOutOfMemoryError -Djdk.attach.allowAttachSelf=true -Dfile.encoding=UTF-8 \
+    -Xms1G -XX:+ExitOnOutOfMemoryError -Djdk.attach.allowAttachSelf=true -Dfile.encoding=UTF-8 \
     -Dnode.environment=test -Dnode.bind-ip=127.0.0.1 -Dnode.internal-address=127.0.0.1 \
     -Dconfig=etc/config.properties -cp "$home/lib/*" io.trino.server.TrinoServer) >"$work/server.log" 2>&1 &
 server=$!

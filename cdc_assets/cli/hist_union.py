@@ -104,7 +104,7 @@ def _load_notes(load: Load) -> list[str]:
     if load.late_rows:
         notes.append(f"Late rows loaded, at or under the watermark or with none: {load.late_rows:,}.")
     if load.vanished_rows:
-        notes.append(f"Rows kept that neither source has now: {load.vanished_rows:,}. `run --rebuild` removes them.")
+        notes.append(f"Rows kept, though neither source has them now: {load.vanished_rows:,}.")
     return notes
 
 
@@ -120,7 +120,8 @@ def _print_verdicts(verdicts: list[tuple[str, Verdict]]) -> None:
             rows = (["null" if value is None else value for value in row.values()] for row in verdict.sample)
             print_table(list(verdict.sample[0]), rows)
     if failed := sum(not verdict.passed for _, verdict in verdicts):
-        say(f"\n{failed} of {len(verdicts)} gates failed. `run` loads what is missing; `run --rebuild` starts afresh.")
+        say(f"\n{failed} of {len(verdicts)} gates failed.", "bold")
+        say("`run` loads what is missing. `run --rebuild --table NAME` replaces a target with its sources' rows.")
 
 
 def _finish(outcomes: Sequence[Outcome[Any]], passed: bool = True) -> None:

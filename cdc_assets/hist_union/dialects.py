@@ -1,11 +1,13 @@
 """The few expressions that DuckDB and Trino spell differently."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
 from cdc_assets.contract.sql import identifier
 from cdc_assets.hist_union.column_types import Kind, holds, shape_of
+from cdc_assets.hist_union.layout import Column
 
 
 class Dialect(ABC):
@@ -36,6 +38,9 @@ class Dialect(ABC):
     def exact(self, value: str, column_type: str) -> str:
         """`value` in a form that equals only itself."""
         return value
+
+    def can_except_all(self, columns: Sequence[Column]) -> bool:
+        return True
 
     @abstractmethod
     def rename(self, schema: str, old: str, new: str) -> str: ...
@@ -82,6 +87,10 @@ class TrinoDialect(Dialect):
     def null(self, column_type: str) -> str:
         # Trino reports a row's field names without their quotes, so the union is left to infer that type.
         return "null" if "row(" in column_type else super().null(column_type)
+
+    def can_except_all(self, columns: Sequence[Column]) -> bool:
+        # Trino sorts the rows for it, and fails on a type that has no order.
+        return not any(re.search(r"\b(map|json)\b", column.type, re.IGNORECASE) for column in columns)
 
     def rename(self, schema: str, old: str, new: str) -> str:
         return f"alter table {self.table(schema, old)} rename to {self.table(schema, new)}"

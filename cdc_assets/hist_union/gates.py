@@ -106,7 +106,7 @@ def _misfilled(session: Session, union: Statements) -> list[str]:
         return []
     counts = sorted(map(tuple, session.execute(union.render("value_counts", one_sided=one_sided))))
     return [
-        f"'{name}' is filled in {in_target:,} rows of the target and {in_source:,} of {source}"
+        f"values in '{name}': {in_target:,} in the target, {in_source:,} in {source}"
         for (name, source), (_, in_source, in_target) in zip(one_sided, counts, strict=True)
         if in_source != in_target
     ]

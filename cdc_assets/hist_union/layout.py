@@ -82,9 +82,7 @@ class Layout:
 
     def comparable_columns(self) -> list[Column]:
         """`columns`, in types that also hold what the target has now. Refuses a target that they cannot carry over."""
-        remedy = (
-            "Nothing was written. `cdc-assets hist-union run --rebuild` replaces the target with the sources' rows."
-        )
+        remedy = "Nothing was written. `run --rebuild --table NAME` replaces the target with the sources' rows."
         if lost := [column.name for column in self.target_columns if not find(self.columns, column.name)]:
             raise UsageError(f"{self.names.target} has columns that neither source has: {listed(lost)}.", remedy)
         columns = []

@@ -103,8 +103,8 @@ def _catch_up(session: Session, layout: Layout, rules: HistUnionRules, logged: M
         raise CheckFailed(
             f"{layout.names.target} and its sources hold different rows at the same watermark, so loading "
             f"{difference.edited:,} of them could put two versions of a row in the target. Nothing was loaded.",
-            "`cdc-assets hist-union validate` shows the rows. Replace the target with `run --rebuild`, or choose "
-            "'append' or 'rebuild' under 'changed_rows'.",
+            "`cdc-assets hist-union validate` shows the rows. Replace the target with `run --rebuild --table NAME`, "
+            "or choose 'append' or 'rebuild' under 'changed_rows'.",
         )
 
     if is_reshaped:

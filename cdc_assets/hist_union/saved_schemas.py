@@ -19,7 +19,10 @@ _MAX_BYTES = 4 * 2**20
 _SUFFIXES = (".txt", ".csv", ".tsv", ".json", ".jsonl", ".md", ".out", ".describe")
 _NAME_HEADINGS = ("column", "column_name", "column name", "col_name", "name", "field")
 _TYPE_HEADINGS = ("type", "column_type", "column type", "data_type", "data type")
-_RULE_OR_FOOTER = re.compile(r"[-+|:=\s,;]*|\(\d+ rows?\)|Query \d{8}_.*|Splits: .*|[\d:.]+ \[\d+ rows?,.*|trino\S*>.*")
+_DECORATION = re.compile(
+    r"[-+|:=\s,;]*|```\w*"  # a drawn rule, a Markdown fence
+    r"|trino\S*>.*|\(\d+ rows?\)|Query \d{8}_.*|Splits: .*|[\d:.]+ \[\d+ rows?,.*"  # Trino's prompt and footer
+)
 _FORMS = "Save `DESCRIBE <table>` from the Trino command line as an aligned table, CSV, TSV, JSON or Markdown."
 
 
@@ -70,7 +73,8 @@ def read_describe(file: Path) -> list[Column]:
                 raise UsageError(f"{file}, {place}: '{cells[name_at]}' is listed twice.", "Keep one table in a file.")
             columns[folded(cells[name_at])] = Column(cells[name_at], column_type)
         elif any(cells[: max(name_at, type_at) + 1]):  # otherwise it is a further line of a comment
-            raise UsageError(f"{file}, {place}: expected a column's name and its Trino type.", _FORMS)
+            found = repr(cells[: max(name_at, type_at) + 1])[:200]
+            raise UsageError(f"{file}, {place}: expected a column's name and its Trino type, not {found}.", _FORMS)
     if not columns:
         raise UsageError(f"{file} lists no columns.", _FORMS)
     return list(columns.values())
@@ -109,7 +113,7 @@ def _rows(text: str) -> Iterator[tuple[str, list[str]]]:
     if text.lstrip().startswith(("[", "{")):
         yield from _json_rows(text)
         return
-    lines = ["" if _RULE_OR_FOOTER.fullmatch(line.strip()) else line for line in text.split("\n")]
+    lines = ["" if _DECORATION.fullmatch(line.strip()) else line for line in text.split("\n")]
     separator = max("|\t;,", key=lambda each: sum(_holds_a_type(line, each) for line in lines))
     if separator == "|":  # a drawn table, where a quote is part of the name
         yield from ((f"line {number}", _drawn_cells(line)) for number, line in enumerate(lines, 1))

@@ -82,7 +82,7 @@ Splits: 7 total, 7 done (100.00%)
     "spreadsheet": "Orders table;;\r\n\r\nCOLUMN;TYPE;Comment\r\norder id;DECIMAL(12, 2);\r\n;;\r\ntime;long;\r\n",
     "reordered": 'Position,Data Type,Column Name\n1,"decimal(12,2)",order id\n2,bigint,time',
     "tsv": "order id\tdecimal(12,2)\t\t\ntime\tbigint\t\t\n",
-    "markdown": "| Column | Type |\n|:---|:---|\n| order id | decimal(12,2) |\n| time | bigint |\n",
+    "markdown": "```md\n| Column | Type |\n|:---|:---|\n| order id | decimal(12,2) |\n| time | bigint |\n```",
     "json_lines": '{"Column":"order id","Type":"decimal(12,2)"}\n{"Column":"time","Type":"bigint"}\n',
     "json_array": '[["order id", "decimal(12,2)", ""], ["time", "bigint", ""]]',
 }

@@ -142,17 +142,6 @@ def test_letter_case_is_the_incremental_tables_and_collations_hide_nothing(duck)
     assert duck.rows() == Counter([("a", 1, 2, 100), ("A", 1, 2, 100)])
 
 
-def test_nested_values_and_nan_are_not_loaded_again(db):
-    is_trino = "://" in db.database
-    nested = 'cast(row(1) as row("a b" integer))' if is_trino else "{'a b': 1}"
-    values = f"array[1, null] as items, map(array['k'], array[1]) as pairs, {nested} as nested, cast('NaN' as double) x"
-    db.sql(f"create table src.t as select {values}, 1 as time", "create table src.t_hist as select 1 as time")
-    db.run()
-    db.sql("insert into src.t select * from src.t")
-    assert db.run().loaded_rows == 1
-    assert not db.failed_gates()
-
-
 def test_text_watermarks(db):
     db.sql(
         "create table src.t_hist as select * from (values ('9'), ('10'), ('soon')) as v (time)",

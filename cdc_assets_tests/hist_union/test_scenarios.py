@@ -112,6 +112,18 @@ def test_a_timestamp_watermark_is_logged_in_microseconds(db):
     assert db.watermarks() == {"t_hist": 86_400_000_000, "t": 1_767_225_600_000_001}
 
 
+def test_many_copies_of_nested_values_and_nan(db):
+    nested = 'cast(row(1) as row("a b" integer))' if "://" in db.database else "{'a b': 1}"
+    values = f"array[1, null] as items, map(array['k'], array[1]) as pairs, {nested} as nested, cast('NaN' as double) x"
+    db.sql(f"create table src.t as select {values}, 1 as time", "create table src.t_hist as select 1 as time")
+    db.load()
+    digits = "unnest(array[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10])"
+    db.sql(f"insert into src.t select t.* from src.t, {', '.join(f'{digits} as {name} (n)' for name in 'abcd')}")
+    db.load()
+    assert db.sql("select count(*), count(pairs) from src.t_histunion") == [(11**4 + 2, 11**4 + 1)]
+    assert not db.failed_gates()
+
+
 def test_names_stay_text(db):
     table = """Or"der's; -- {{ x }}"""
     columns = ["select", 'a"b', "it's ${1+1} $$", "mark", "c1", "side", "{0} %s ?", "time"]

@@ -18,6 +18,5 @@ behind as (
     group by mark
     having sum(lacking) > 0
 )
-select * from source_rows where {{ mark }} in (select mark from behind)
-except all
-select * from target_rows where {{ mark }} in (select mark from behind)
+{% set where = " where %s in (select mark from behind)" % mark %}
+{{ union.render("rows_only_in", left="select * from source_rows" ~ where, right="select * from target_rows" ~ where) }}
