@@ -20,6 +20,7 @@ def build_ledger(build: Build, parts: list[KeptPart]) -> None:
     rules, workspace, progress = build.rules, build.workspace, build.progress
     is_load = rules.source.begins == "overlapping_snapshot"
     workspace.configure(
+        is_incremental=build.is_incremental,
         is_load=is_load,
         upserts=is_load or rules.rules.not_live == "upsert",
         needs_proof=rules.rules.completeness == "proven",

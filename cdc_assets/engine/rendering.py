@@ -15,6 +15,7 @@ from cdc_assets.engine.backend import sql_text
 from cdc_assets.engine.typing_sql import MERGED_SHAPE, TypingSql
 from cdc_assets.formats.normal import Shape
 from cdc_assets.release.database import connect
+from cdc_assets.release.small_tables import write_rows
 
 _PUBLISHED = "format parquet, compression zstd, compression_level 1, row_group_size 61440, write_bloom_filter false"
 
@@ -73,7 +74,7 @@ def render_slice(task: SliceTask) -> RenderedSlice:
     with bench.connection() as db:
         source = f"from {parquet_scan(task.contributions)}" if task.contributions else sql_text("no_contributions")
         db.execute(f"create view contributions as {source}")
-        db.from_arrow(_slots(task)).create("slots")
+        db.execute(f"create table slots as from {parquet_scan([_write_slots(task)])}")
         db.execute(f"create table whole as {sql.whole_images()}")
         by_key = ", ".join(map(identifier, sql.key))
         rows, _ = bench.copy(db, f"from ({sql.rows()}) order by {by_key}")
@@ -104,7 +105,7 @@ def splice(task: SpliceTask) -> Path | None:
         return task.bench.copy(db, joined("anti"))[0]
 
 
-def _slots(task: SliceTask) -> pa.Table:
+def _write_slots(task: SliceTask) -> Path:
     names = [column.name for column in task.sql.columns]
     rows = [(MERGED_SHAPE, list[int | None](range(1, len(names) + 1)), [False] * len(names), False)]
     for shape_id, shape in task.shapes.items():
@@ -117,4 +118,4 @@ def _slots(task: SliceTask) -> pa.Table:
         "unavailable": pa.list_(pa.bool_()),
         "omits_nulls": pa.bool_(),
     }
-    return pa.table(list(map(list, zip(*rows, strict=True))), schema=pa.schema(types))
+    return write_rows(task.bench.folder / f"{uuid.uuid4().hex}.parquet", pa.schema(types), rows)

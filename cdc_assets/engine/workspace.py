@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 
 from cdc_assets.contract.sql import literal
 from cdc_assets.engine.backend import Backend, sql_text
+from cdc_assets.release.small_tables import write_rows
 
 Setting = str | int | bool
 
@@ -52,7 +53,7 @@ class Workspace:
 
     def put(self, name: str, rows: Iterable[Sequence[object]], **columns: pa.DataType) -> None:
         """Name a small table that was worked out in Python."""
-        self.scan(name, [self._write_rows(name, pa.schema(columns), list(rows))])
+        self.scan(name, [self._write_rows(name, pa.schema(columns), rows)])
 
     def view(self, name: str, source: str | None = None) -> None:
         """Name the query in `sql/<source or name>.sql`, without running it."""
@@ -89,12 +90,8 @@ class Workspace:
         self.folder.mkdir(parents=True, exist_ok=True)
         return self.folder / f"{purpose}-{uuid.uuid4().hex[:8]}"
 
-    def _write_rows(self, name: str, schema: pa.Schema, rows: list[Sequence[object]]) -> Path:
-        file = self.new_folder(name) / "data.parquet"
-        file.parent.mkdir()
-        columns = [[row[index] for row in rows] for index in range(len(schema))]
-        pq.write_table(pa.table(columns, schema=schema), file)
-        return file
+    def _write_rows(self, name: str, schema: pa.Schema, rows: Iterable[Sequence[object]]) -> Path:
+        return write_rows(self.new_folder(name) / "data.parquet", schema, rows)
 
     def _query(self, source: str, **settings: Setting) -> str:
         return self._fill(sql_text(source), settings)

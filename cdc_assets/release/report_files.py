@@ -4,11 +4,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from cdc_assets.contract.reasons import Reason
 from cdc_assets.contract.reports import Outcome, Problem
 from cdc_assets.contract.rules import Waiver
+from cdc_assets.release.small_tables import write_rows
 
 _TEXT, _COUNT = pa.string(), pa.int64()
 SCHEMAS = {
@@ -51,12 +51,7 @@ COMPARED_COLUMNS = {
 
 
 def write_report(folder: Path, name: str, rows: Iterable[Sequence[object]]) -> Path:
-    schema, rows = SCHEMAS[name], list(rows)
-    folder.mkdir(parents=True, exist_ok=True)
-    file = folder / f"{name}.parquet"
-    columns = [[row[index] for row in rows] for index in range(len(schema))]
-    pq.write_table(pa.table(columns, schema=schema), file, compression="zstd")
-    return file
+    return write_rows(folder / f"{name}.parquet", SCHEMAS[name], rows)
 
 
 def write_outcome(

@@ -102,6 +102,7 @@ def _diff_shard(connection: duckdb.DuckDBPyConnection, shard: _Shard) -> Differe
     sides = ((built.files, 1), (built.removed, -1), (expected.files, -1), (expected.removed, 1))
     selects = (f"select {values}, {sign} as weight from {parquet_scan(files)}" for files, sign in sides if files)
     listed = ", ".join(names)
+    shown = ", ".join(f"{name}::varchar" for name in names)
     rows = connection.execute(f"""
         with balances as (
             select {listed}, sum(weight) as surplus
@@ -109,7 +110,7 @@ def _diff_shard(connection: duckdb.DuckDBPyConnection, shard: _Shard) -> Differe
             where hash({listed}) % {out_of} = {number}
             group by {listed}
         )
-        select surplus > 0, sum(abs(surplus)) over (partition by surplus > 0), {", ".join(f"{n}::varchar" for n in names)}
+        select surplus > 0, sum(abs(surplus)) over (partition by surplus > 0), {shown}
         from balances
         where surplus <> 0
         qualify row_number() over (partition by surplus > 0 order by {listed}) <= {SAMPLE_ROWS}

@@ -1,9 +1,9 @@
 -- Grain: a row that an earlier run left live and that a due event touches. Key: table_name, key.
 
 with touched as (
-    select table_name, key from due_events
+    select table_name, key from due_events where $is_incremental
     union
-    select table_name, old_key from due_events
+    select table_name, old_key from due_events where $is_incremental
 ),
 
 versions as (

@@ -28,8 +28,9 @@ select
     members.table_name,
     count(case when members.is_counted then 1 end) as event_count,
     min(members.record_id) as first_record_id,
-    max(members.position) as last_position,
-    max(members.previous_commit) as previous_commit,
+    -- Only a transaction whose end marker gives no position needs these, and they are dear to aggregate.
+    max(case when ends.position is null then members.position end) as last_position,
+    max(case when ends.position is null then members.previous_commit end) as previous_commit,
     min(members.committed_at) as committed_at,
     max(members.at_least) as at_least,
     bool_or(members.commits_later) as commits_later,
