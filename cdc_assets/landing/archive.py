@@ -105,7 +105,7 @@ class Archive:
             damaged.remove(copied.sha256)
             self._observer.warn(f"{seal.path} was damaged, and is restored from {copied.listed.path}.")
         if not any(self._holds(entry, copied, damaged) for entry in earlier):
-            # A version that this one extends has no record of its own left, not even a cut-off line.
+            # A version that this one extends has no record left, not even its cut-off last line.
             extended = [
                 e for e in earlier if e.size < copied.size and digest_of_start(copied.draft.path, e.size) == e.sha256
             ]

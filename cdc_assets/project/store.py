@@ -66,7 +66,7 @@ class Store:
         for folder in (self.derived, self.scratch):
             if folder.exists():
                 shutil.rmtree(folder)
-        write_atomically(marker, _code_fingerprint())
+        write_atomically(marker, code_fingerprint())
 
     def _check_format(self) -> None:
         marker = self.root / "FORMAT"
