@@ -70,7 +70,7 @@ class Precedent(Struct):
 
 def needs_precedent(job: Job) -> bool:
     choices = job.rules.rules
-    return choices.new_column == "invalid" or choices.partial_image == "invalid" or choices.not_live == "upsert"
+    return choices.new_column == "invalid" or choices.partial_image == "invalid" or job.upserts
 
 
 def find_precedent(job: Job, table: str, candidates: Uses, inserted: Uses, shapes: dict[int, Shape]) -> Precedent:

@@ -205,7 +205,7 @@ class _TableFold:
         choices = self._job.rules.rules
         keeps_history = self._job.rules.tables[self._name].history
         earlier = self._earlier_rows(changes)
-        table = Table(dict(earlier), choices, images, changes)
+        table = Table(dict(earlier), self._job, images, changes)
         for row in snapshot:
             if fault := table.apply(row):
                 self._list(row, problem_of(self._job, fault, row), self._folded.row_findings)

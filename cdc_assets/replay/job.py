@@ -53,6 +53,10 @@ class Job:
     def proves_completeness(self) -> bool:
         return self.rules.rules.completeness == "proven"
 
+    @property
+    def upserts(self) -> bool:
+        return self.rules.rules.not_live == "upsert" or self.rules.source.begins == "overlapping_snapshot"
+
     def has_waiver(self, problem: Problem) -> bool:
         return bool(self._waived_ids) and problem.problem_id in self._waived_ids
 

@@ -5,8 +5,8 @@ from collections import Counter
 from msgspec import Struct
 
 from cdc_assets.contract.reasons import Reason
-from cdc_assets.contract.rules import Choices
 from cdc_assets.replay.candidates import Images
+from cdc_assets.replay.job import Job
 from cdc_assets.replay.points import Point
 from cdc_assets.replay.records import DELETES, INSERTS, Event, Position
 
@@ -27,13 +27,13 @@ class Row(Struct, array_like=True, gc=False):
 class Table:
     """The rows of some keys of one table. Changes are noted in `journal`, so that a commit can be taken back."""
 
-    def __init__(self, rows: dict[str, Row], choices: Choices, images: Images, changes: list[Event]) -> None:
+    def __init__(self, rows: dict[str, Row], job: Job, images: Images, changes: list[Event]) -> None:
         self.rows = rows
         self.journal: list[tuple[str, Row | None]] = []
         """Each key that was changed, with the row that it had."""
         self._images = images
-        self._is_strict = choices.not_live == "invalid"
-        self._keeps_deleted = choices.deleted_rows == "keep"
+        self._is_strict = not job.upserts
+        self._keeps_deleted = job.rules.rules.deleted_rows == "keep"
         self._pairs: dict[Spot, Row | None] = dict.fromkeys(_pairs(changes))
         """The row that the delete of each pair removed."""
 
