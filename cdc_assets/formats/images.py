@@ -82,6 +82,8 @@ class TableImages:
             _blame_columns(event, key.missing, key.misfits)
         elif event.operation != Operation.TRUNCATE:
             _blame(event, Reason.MISSING_IMAGE)
+            if event.operation == Operation.UPDATE:
+                event.key = self._read_key(event.layout, {}, event.before or {}).text
 
     def _complete_rows(self, events: list[Event], layout: Layout, members: tuple[str, ...]) -> None:
         plan = self._plans.get((layout, members)) or self._new_plan(layout, members)
