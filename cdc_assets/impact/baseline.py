@@ -2,7 +2,7 @@
 
 from cdc_assets.impact.changes import blocked_tables
 from cdc_assets.impact.journal import Journal, State
-from cdc_assets.impact.mart_table import REBUILD, MartTable, build_mart, key_among, mart_exists, query_columns
+from cdc_assets.impact.mart_table import REBUILD, MartTable, build_mart, mart_exists
 from cdc_assets.impact.outcomes import Outcome, Verdict
 from cdc_assets.impact.routes.router import Router
 from cdc_assets.impact.session import ProofFailed, Session
@@ -14,10 +14,8 @@ def set_baseline(session: Session, journal: Journal, rebuild: bool, may_build: b
     state = journal.read()
     release = journal.hold_current(state)
     session.attach_mart(writable=False)
-    router = Router(session, release)
-    key = key_among(session, query_columns(session))
+    router = Router.checked(session, release)
     router.refuse_missing()
-    router.check_routes(key)
     if may_build and (not mart_exists(session) or rebuild):
         session.attach_mart(writable=True)
         outcome, rows = Outcome.BUILT, build_mart(session)

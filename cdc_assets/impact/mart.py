@@ -14,7 +14,6 @@ from cdc_assets.impact.baseline import set_baseline
 from cdc_assets.impact.changes import blocked_tables, compare_sources
 from cdc_assets.impact.definition import Definition
 from cdc_assets.impact.journal import Batch, Journal, State
-from cdc_assets.impact.mart_table import key_among, query_columns
 from cdc_assets.impact.outcomes import Counts, Outcome, SourceChanges, Verdict
 from cdc_assets.impact.proof import Proof
 from cdc_assets.impact.routes.router import Router
@@ -51,14 +50,12 @@ class Mart:
             definition = session.definition
             if definition.query.seeds:
                 session.attach_mart(writable=False)
-            router = Router(session, open_release(self._rules.store))
-            key = key_among(session, query_columns(session))
-            router.check_routes(key)
+            router = Router.checked(session, open_release(self._rules.store))
         return {
             "mart": self.name,
             "database": str(definition.rules.database),
             "table": definition.rules.table,
-            "key": list(key),
+            "key": definition.rules.key,
             "query": definition.query.statement.origin,
             "sources": {table: {"key": key} for table, key in definition.sources.items()},
             "routes": {table: asdict(route) for table, route in router.routes.items()},

@@ -1,6 +1,6 @@
 """What the impact commands answer."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
@@ -58,7 +58,5 @@ class Verdict:
         return self.outcome in (Outcome.FAILED, Outcome.BASELINE_STALE)
 
     def as_json(self) -> dict[str, Any]:
-        fields = asdict(self)
-        return {"outcome": self.outcome.value, "mart": self.mart, **fields.pop("facts")} | {
-            name: fields[name] for name in ("blocked_tables", "message")
-        }
+        notes = {"blocked_tables": self.blocked_tables, "message": self.message}
+        return {"outcome": self.outcome.value, "mart": self.mart} | self.facts | notes

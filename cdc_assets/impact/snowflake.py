@@ -111,7 +111,7 @@ def _stage(account: SnowflakeAccount) -> str:
 
 
 def _name(name: str) -> str:
-    """Always quoted, since it may be a keyword. A plain name in one case is the upper-case one, as Snowflake reads it."""
+    """Always quoted, since it may be a keyword. A plain name in one letter case is read as Snowflake reads it."""
     return identifier(name.upper() if _PLAIN.fullmatch(name) else name)
 
 

@@ -3,7 +3,7 @@
 import duckdb
 import pytest
 
-from cdc_assets.contract.errors import CdcError, RulesError
+from cdc_assets.contract.errors import RulesError
 from cdc_assets.impact.query import MartQuery, Statement
 from cdc_assets.impact.routes.derive import derive
 from cdc_assets.impact.routes.render import route_sql
@@ -114,6 +114,21 @@ def test_a_route_does_not_fail_on_rows_that_the_query_filters_out(tmp_path):
     assert shop.rows() == [(7,)]
 
 
+def test_a_cast_that_the_query_never_reaches_loses_no_key(tmp_path):
+    shop = Shop(tmp_path, "select customer from public.orders where note = 'gift' or nullif(note, '')::int > 0")
+    shop.mart.baseline()
+    shop.capture("update public.orders set note = 'gift' where id = 1")
+    assert shop.mart.prove().facts["changed"] == 1
+
+
+@pytest.mark.parametrize("key", ["(id % 2)::text::enum('0', '1')", "{'n': id % 2}", "date '2025-01-01' + id::int % 2"])
+def test_keys_of_any_type(tmp_path, key):
+    shop = Shop(tmp_path, f"select {key} as customer, sum(amount) from public.items group by 1")
+    shop.mart.baseline()
+    shop.capture("update public.items set amount = 1 where id = 4")
+    assert counts(shop.mart.prove(apply=True, full=True)) == ("COMPLETED", 1, 1, 0, 0)
+
+
 def test_inspect_warns_of_row_order_and_touches_nothing(tmp_path):
     shop = Shop(tmp_path, "select customer, string_agg(note, ','), list(id order by id) from public.orders group by 1")
     mart, before = shop.mart, sorted(tmp_path.rglob("*"))
@@ -155,5 +170,5 @@ def plain_shop(tmp_path_factory):
 def test_a_mistake_is_named(plain_shop, query, routes, message):
     plain_shop.set_query(query)
     plain_shop.mart_rules["routes"] = routes
-    with pytest.raises(CdcError, match=message):
+    with pytest.raises(RulesError, match=message):
         plain_shop.mart.inspect()

@@ -74,17 +74,21 @@ def _link(chain: Chain, changed: str, key: Sequence[str]) -> Link | None:
         return None
     conditions = [part for part in dict.fromkeys(chain.conditions) if aliases_in(part) <= set(reached)]
     tables = {alias: chain.tables[alias] for alias in reached}
-    return Link(changed, tables, list(map(_forgiving, conditions)), list(map(_forgiving, values)))
+    return Link(changed, tables, list(map(_forgiving_test, conditions)), list(map(_forgiving, values)))
 
 
-def _forgiving(expression: exp.Expr) -> exp.Expr:
+def _forgiving(value: exp.Expr) -> exp.Expr:
     """A chain meets rows that the query filters out first, and on which its casts could fail."""
-    is_risky = any(type(cast) is exp.Cast and cast.find(exp.Column) for cast in expression.find_all(exp.Cast))
-    if not is_risky and not expression.find(exp.StrToTime):
-        return expression
-    if isinstance(expression, exp.EQ):  # stays an equality, so that it stays a hash join
-        return exp.EQ(this=_forgiving(expression.left).copy(), expression=_forgiving(expression.right).copy())
-    return exp.Try(this=expression.copy())
+    is_risky = any(type(cast) is exp.Cast and cast.find(exp.Column) for cast in value.find_all(exp.Cast))
+    return exp.Try(this=value.copy()) if is_risky or value.find(exp.StrToTime) else value
+
+
+def _forgiving_test(condition: exp.Expr) -> exp.Expr:
+    if isinstance(condition, exp.EQ | exp.NullSafeEQ):  # stays an equality, so that it stays a hash join
+        return type(condition)(this=_forgiving(condition.left).copy(), expression=_forgiving(condition.right).copy())
+    tried = _forgiving(condition)
+    # The query may never reach the failing part of an OR, so a row that fails here has to pass.
+    return condition if tried is condition else exp.Coalesce(this=tried, expressions=[exp.true()])
 
 
 def _resolved(query: MartQuery, columns: Mapping[str, Sequence[str]]) -> exp.Expr:

@@ -42,7 +42,7 @@ def rows_behind_sql(links: Sequence[Link], keys: str, key: Mapping[str, str], sc
 def _rows_behind(link: Link, keys: str, key: Mapping[str, str], scan: Callable[[str], str]) -> str | None:
     conditions = [*link.conditions]
     for value, (name, kind) in zip(link.key, key.items(), strict=True):
-        typed = exp.Cast(this=value.copy(), to=exp.DataType.build(kind, "duckdb"))
+        typed = exp.TryCast(this=value.copy(), to=exp.DataType(this=exp.DataType.Type.USERDEFINED, kind=kind))
         conditions.append(exp.NullSafeEQ(this=typed, expression=exp.column(name, _KEYS, quoted=True)))
     elsewhere = [part for part in conditions if link.changed not in aliases_in(part)]
     reached = linked_to(_KEYS, elsewhere)
@@ -85,9 +85,8 @@ def _joined(tables: Mapping[str, str], conditions: Sequence[exp.Expr]) -> str:
 
 
 def _all(conditions: Sequence[exp.Expr]) -> str:
-    return " and ".join(
-        f"({_sql(part)})" if isinstance(part, exp.Connector) else _sql(part) for part in conditions
-    ) or ("true")
+    parts = [f"({_sql(part)})" if isinstance(part, exp.Connector) else _sql(part) for part in conditions]
+    return " and ".join(parts or ["true"])
 
 
 def _sql(expression: exp.Expr) -> str:

@@ -10,6 +10,7 @@ from cdc_assets.contract.errors import RulesError
 from cdc_assets.contract.sql import identifier
 from cdc_assets.impact.changes import images
 from cdc_assets.impact.definition import EVERY_KEY
+from cdc_assets.impact.mart_table import key_among, query_columns
 from cdc_assets.impact.outcomes import SourceChanges
 from cdc_assets.impact.query import qualified
 from cdc_assets.impact.routes.derive import derive
@@ -60,14 +61,20 @@ class Router:
                 f"{', '.join(definition.rules.key)} that they can touch, or `{EVERY_KEY}` if they can touch any.",
             )
 
-    def check_routes(self, key: Mapping[str, str]) -> None:
-        """Bind every route, so that a mistake shows before a batch depends on it."""
-        self._session.show(self.release)
-        for table, route in self.routes.items():
-            if route.sql not in (None, EVERY_KEY):
-                self._session.db.execute(f"create or replace temp view changed as from {scan(self.release, table)}")
-                with explained(f"The route for {table}", _MEND):
-                    self._keys_sql(table, key)
+    @classmethod
+    def checked(cls, session: Session, release: Release) -> "Router":
+        """Also bind the query, its key and every route, so that a mistake shows before a batch depends on it."""
+        try:
+            router = cls(session, release)
+            key = key_among(session, query_columns(session))
+            for table, route in router.routes.items():
+                if route.sql not in (None, EVERY_KEY):
+                    session.db.execute(f"create or replace temp view changed as from {scan(release, table)}")
+                    with explained(f"The route for {table}", _MEND):
+                        router._keys_sql(table, key)
+        except ProofFailed as mistake:
+            raise RulesError(mistake.what, mistake.remedy) from None
+        return router
 
     def candidates(
         self, sources: Mapping[str, SourceChanges], folder: Path, old: Release, key: Mapping[str, str]

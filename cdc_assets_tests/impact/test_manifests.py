@@ -1,0 +1,53 @@
+"""Manifests in dbt's shape, for what needs no dbt to check. test_dbt.py uses the real one."""
+
+import json
+
+import pytest
+
+from cdc_assets.contract.errors import RulesError
+from cdc_assets_tests.impact.shop import Shop, counts
+
+
+def model(name, code, *parents):
+    relation = f'"marts"."main"."{name}"'
+    facts = {"resource_type": "model", "name": name, "unique_id": f"model.shop.{name}", "relation_name": relation}
+    return facts | {"compiled_code": code, "depends_on": {"nodes": parents}}
+
+
+@pytest.fixture
+def shop(tmp_path):
+    """A mart on a staging model, whose name a CTE of the mart reuses."""
+    names = {"source_name": "app", "name": "orders", "schema": "raw", "identifier": "orders"}
+    source = {"resource_type": "source", "relation_name": '"marts"."raw"."orders"', **names}
+    query = """with staged as (select 1 as one)
+        select staged.customer, count(*) as n from "marts"."main"."staged" group by 1"""
+    models = [
+        model("staged", 'select * from "marts"."raw"."orders"', "source.shop.app.orders"),
+        model("totals", query, "model.shop.staged"),
+    ]
+    manifest = {"nodes": {node["unique_id"]: node for node in models}, "sources": {"source.shop.app.orders": source}}
+    (tmp_path / "manifest.json").write_text(json.dumps(manifest))
+    dbt = {"manifest": "manifest.json", "model": "totals", "sources": {"app.orders": "public.orders"}}
+    return Shop(tmp_path, sql=None, dbt=dbt)
+
+
+def test_models_follow_their_source_as_it_gains_and_loses_columns(shop):
+    shop.mart.baseline()
+    move = "update public.orders set customer = 'secret-2' where id = 1"
+    shop.capture(f"alter table public.orders drop note; alter table public.orders add vip bool; {move}")
+    assert counts(shop.mart.prove(apply=True, full=True)) == ("COMPLETED", 2, 2, 0, 0)
+    assert shop.rows() == [("secret-2", 2), ("secret-3", 1), ("secret-4", 1)]
+
+
+def test_a_manifest_without_its_project_is_used_with_a_warning(shop):
+    [warning] = shop.mart.inspect()["warnings"]
+    assert "stale manifest goes unnoticed" in warning
+
+
+@pytest.mark.parametrize(
+    ("change", "message"), [({"model": "total"}, "Did you mean 'totals'"), ({"sources": {}}, "source 'app.orders'")]
+)
+def test_a_name_that_leads_nowhere_is_explained(shop, change, message):
+    shop.mart_rules["dbt"] |= change
+    with pytest.raises(RulesError, match=message):
+        shop.mart.inspect()
