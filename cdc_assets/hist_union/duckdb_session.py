@@ -47,12 +47,12 @@ class DuckDbSession(Session):
 
 
 @contextmanager
-def open_duckdb(path: Path, read_only: bool, memory_limit: int) -> Iterator[OpenSession]:
+def open_duckdb(path: Path, read_only: bool, memory_limit: int | None) -> Iterator[OpenSession]:
     if not path.is_file():  # DuckDB would create it
         raise UsageError(f"There is no database file {path}.", "Check 'hist_union.database' in the rules.")
+    limit = {"memory_limit": f"{memory_limit}B"} if memory_limit else {}
     try:
-        mode = "read_only" if read_only else "read_write"
-        connection = connect(str(path), access_mode=mode, memory_limit=f"{memory_limit}B")
+        connection = connect(str(path), access_mode="read_only" if read_only else "read_write", **limit)
     except duckdb.Error as error:
         raise DatabaseError(
             f"Cannot open {path}: {_first_line(error)}",
