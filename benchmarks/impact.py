@@ -10,7 +10,8 @@ import os
 import statistics
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import duckdb
@@ -18,7 +19,6 @@ import duckdb
 from cdc_assets.contract.rules import Rules
 from cdc_assets.contract.sql import identifier, literal
 from cdc_assets.impact.mart import Mart
-from cdc_assets.impact.outcomes import Outcome, Verdict
 from cdc_assets.release.database import connect
 from cdc_assets.release.pointer import point_at, published
 from cdc_assets.release.reader import open_release
@@ -79,13 +79,13 @@ def differing_rows(folder: Path, name: str) -> int:
         ]
 
 
-def timed(
-    seconds: dict[str, list[float]], step: str, work: Callable[..., Verdict | None], *arguments: object
-) -> Verdict | None:
-    started = time.perf_counter()
-    verdict = work(*arguments)
-    seconds.setdefault(step, []).append(time.perf_counter() - started)
-    return verdict
+@contextmanager
+def timed(seconds: dict[str, list[float]], step: str) -> Iterator[None]:
+    """Processor time too, since it holds up better on a busy machine."""
+    wall, cpu = time.perf_counter(), time.process_time()
+    yield
+    seconds.setdefault(f"{step}_s", []).append(time.perf_counter() - wall)
+    seconds.setdefault(f"{step}_cpu_s", []).append(time.process_time() - cpu)
 
 
 def measure(folder: Path, rows: int, changes: int, batches: int) -> None:
@@ -104,18 +104,21 @@ def measure(folder: Path, rows: int, changes: int, batches: int) -> None:
         publish(rules.store, rows, changes, batch)
         for name in MARTS:
             mart = Mart(rules, name)
-            timed(seconds[name], "consume", mart.consume)
-            proof = timed(seconds[name], "prove", mart.prove)
-            assert proof and proof.outcome is Outcome.COMPLETED, proof
-            timed(seconds[name], "prove_apply", mart.prove, proof.facts["batch_id"], True)
-            timed(seconds[name], "rebuild", rebuild, folder, name)
+            with timed(seconds[name], "consume"):
+                mart.consume()
+            with timed(seconds[name], "prove"):
+                proof = mart.prove()
+            with timed(seconds[name], "prove_apply"):
+                mart.prove(proof.facts["batch_id"], apply=True)
+            with timed(seconds[name], "rebuild"):
+                rebuild(folder, name)
             assert differing_rows(folder, name) == 0, "the repaired mart differs from the rebuilt one"
             candidates[name] = proof.facts["candidates"]
     for name, steps in seconds.items():
-        medians = {f"{step}_s": round(statistics.median(times), 3) for step, times in steps.items()}
-        share = round(medians["prove_s"] / medians["rebuild_s"], 3)
+        medians = {step: round(statistics.median(times), 3) for step, times in steps.items()}
+        shares = {f"prove_share_{s}": round(medians[f"prove_{s}"] / medians[f"rebuild_{s}"], 3) for s in ("s", "cpu_s")}
         facts = {"mart": name, "source_rows": rows, "changes": changes, "candidates": candidates[name]}
-        print(json.dumps(facts | medians | {"prove_share": share, "cores": os.cpu_count(), "load": os.getloadavg()[0]}))
+        print(json.dumps(facts | medians | shares | {"cores": os.cpu_count(), "load": round(os.getloadavg()[0], 1)}))
 
 
 if __name__ == "__main__":

@@ -38,7 +38,7 @@ def depends_on_row_order(function: exp.Func) -> bool:
 
 def is_row_wise(expression: exp.Expr) -> bool:
     """Whether `expression` gives one value, from the columns of one row alone."""
-    if expression.find(exp.AggFunc, exp.Window, exp.Query, exp.Explode, exp.Unnest, exp.Star):
+    if expression.find(exp.AggFunc, exp.Window, exp.Query, exp.Explode, exp.Unnest, exp.Star, exp.TableColumn):
         return False
     return not any(name_of(function) in _across_rows() for function in expression.find_all(exp.Func))
 

@@ -83,6 +83,8 @@ def test_many_outer_joins_with_using_stay_simple(routes):
         ("select i.id k, day from s.items i asof join s.orders o using (id)", "not understood"),
         ("select i.id k, day from s.items i positional join s.orders o", "not understood"),
         ("select i.id k, d from s.items i, lateral (select max(day) d from s.orders where id < i.id)", "understood"),
+        ("select id k from s.items union select 0 order by (select max(id) from s.orders)", "not understood"),
+        ("select whole_row k from s.orders whole_row", "'k' comes from"),
         ("select customer collate nocase k from s.orders", "COLLATE"),
         ("with recursive n as (select id k from s.orders union select k - 1 from n where k > 0) from n", "recursive"),
     ],

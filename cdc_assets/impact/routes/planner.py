@@ -41,10 +41,18 @@ class Planner:
         self._sources = sources
         self._describe = describe
         self._aliases = {"changed"}
+        self._scanned: set[int] = set()
 
     def plan(self, query: exp.Expr) -> Relation:
+        relation = self._plan(query)
+        for table in query.find_all(exp.Table):
+            if table_name(table) in self._tables and id(table) not in self._scanned:
+                raise Unsure(f"the query reads {table_name(table)} in a place that is not understood")
+        return relation
+
+    def _plan(self, query: exp.Expr) -> Relation:
         if isinstance(query, exp.Subquery) and not _has_more(query, {"this", "alias"}):
-            return self.plan(query.this)
+            return self._plan(query.this)
         if isinstance(query, exp.SetOperation) and not _has_more(query, _SET_PARTS):
             return self._combine(query)
         if isinstance(query, exp.Select) and not _has_more(query, _SELECT_PARTS) and not query.is_star:
@@ -62,6 +70,7 @@ class Planner:
         spellings = (f"{table.name}_{n}" if n > 1 else table.name for n in count(1))
         alias = next(spelling for spelling in spellings if spelling not in self._aliases)
         self._aliases.add(alias)
+        self._scanned.add(id(table))
         return Scan(name, alias, self._columns[name], name in self._sources)
 
     def _combine(self, query: exp.SetOperation) -> Relation:
@@ -75,7 +84,7 @@ class Planner:
             for name, old, (_, kind), (_, own_kind) in zip(names, own, combined, self._describe(arm), strict=True):
                 column = exp.column(old, "arm")
                 values["", name] = column if kind == own_kind else exp.Cast(this=column, to=kind.copy())
-            arms.append(Project(Rename(self.plan(arm), {("arm", old): ("", old) for old in own}), values, {}))
+            arms.append(Project(Rename(self._plan(arm), {("arm", old): ("", old) for old in own}), values, {}))
         return Combine(arms)
 
     def _input(self, select: exp.Select) -> Relation:
@@ -109,7 +118,7 @@ class Planner:
         # Only a plain IN: under NOT, or as a value, one null in the subquery alters the answer for every row.
         is_filter = any(test is part for part in conjuncts(select.args.get("where")))
         if isinstance(test, exp.In) and is_filter and subquery.arg_key == "query" and len(subquery.selects) == 1:
-            member = Rename(self.plan(subquery), {("(in)", "member"): ("", subquery.named_selects[0])})
+            member = Rename(self._plan(subquery), {("(in)", "member"): ("", subquery.named_selects[0])})
             matches = exp.EQ(this=test.this.copy(), expression=exp.column("member", "(in)"))
             return Lookup(outer, Side(member, frozenset({"(in)"})), [matches])
         if isinstance(inner, exp.Select) and not (inner is not subquery and _has_more(subquery, {"this"})):
@@ -126,7 +135,7 @@ class Planner:
             relation = self._scan(source)
             names = [name.lower() for name in relation.columns]
         elif isinstance(source, exp.Subquery) and isinstance(source.this, exp.Query):
-            relation, names = self.plan(source.this), source.named_selects
+            relation, names = self._plan(source.this), source.named_selects
         else:
             return self._opaque(source)
         return Rename(relation, {(source.alias_or_name, name): ("", name) for name in names})
@@ -152,7 +161,7 @@ def _project(select: exp.Select, source: Relation) -> Project:
         if uses[name] > 1:
             doubts["", name] = f"two columns are called '{name}'"
         elif not is_row_wise(value):
-            doubts["", name] = f"'{name}' comes from an aggregate, a window, a subquery or UNNEST"
+            doubts["", name] = f"'{name}' comes from an aggregate, a window, a subquery, UNNEST or a whole row"
         elif value.find(exp.Column) and not all(value in partition for partition in partitions):
             doubts["", name] = f"a window or DISTINCT ON reaches across rows with different '{name}'"
         else:
