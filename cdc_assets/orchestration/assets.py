@@ -167,8 +167,8 @@ def _approved_release(graph: Graph) -> dg.AssetsDefinition:
         with step(context, graph) as run:
             result = run.publish()
             release, rules = result.release, run.rules
-            metadata = {"release": release.id, "is_new": result.is_new, "is_incremental": result.is_incremental}
-            metadata |= of_summary(summaries.of_release(release, rules.monitoring.preview_rows))
+            metadata = of_summary(summaries.of_release(release, rules.monitoring.preview_rows))
+            metadata |= {"release": release.id, "is_new": result.is_new, "is_incremental": result.is_incremental}
             tables = health.table_health(rules, release, datetime.now(UTC)).values()
             if lags := [table.lag for table in tables if table.lag is not None]:
                 metadata["lag_seconds"] = int(max(lags).total_seconds())

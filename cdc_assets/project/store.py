@@ -87,11 +87,7 @@ class Store:
         """After an upgrade everything is derived anew, so a corrected fault leaves no trace in kept state."""
         marker = self.derived / "BUILT_BY"
         if not marker.exists() or marker.read_bytes() != code_fingerprint():
-            marker.unlink(missing_ok=True)
-            for folder in (self.derived, self.scratch):
-                if folder.exists():
-                    shutil.rmtree(folder)
-            write_atomically(marker, code_fingerprint())
+            self.forget_derived()
 
 
 @cache
