@@ -10,7 +10,14 @@ from cdc_assets.contract.errors import CdcError
 
 # Subcommand -> "module:attribute" in this package. Only the one that is called is imported, to keep start-up short.
 _COMMANDS = {
+    "demo": "run:demo",
     "run": "run:run",
+    "status": "read:status",
+    "problems": "read:problems",
+    "query": "read:query",
+    "explain": "explain:explain",
+    "export": "hand_on:export",
+    "report": "hand_on:report",
     "ui": "ui:ui",
     "hist-union": "hist_union:app",
     "impact": "impact:app",

@@ -1,13 +1,17 @@
-"""`run`: land, rebuild, verify and publish."""
+"""`run` and `demo`: land, rebuild, verify and publish."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from cdc_assets.cli.terminal import RulesArgument, print_table, say
+from cdc_assets.cli.progress import watching
+from cdc_assets.cli.summary import print_summary
+from cdc_assets.cli.terminal import RulesArgument, say
 from cdc_assets.contract.reasons import Status
 from cdc_assets.contract.rules_file import DEFAULT_RULES
+from cdc_assets.example import copy_example
 from cdc_assets.project.api import Project
 
 NOT_ALL_COMPLETE = 3
@@ -25,9 +29,39 @@ def run(
     engine: Annotated[str | None, typer.Option(help="duckdb or spark, in place of the one in the rules.")] = None,
 ) -> None:
     """Land new files, rebuild the tables, verify them and publish."""
-    result = Project(rules).run(expected=expected, full=full, engine=engine)
-    states = result.release.report_rows("table_state")
-    say(f"Release {result.release.id}")
-    print_table(["table", "status", "reason"], [(s["table_name"], s["status"], s["reason"]) for s in states])
-    if strict and any(state["status"] != Status.COMPLETE for state in states):
+    troubled = _run_and_summarise(rules, expected, full, engine)
+    if troubled:
+        where = "" if rules == DEFAULT_RULES else f" --rules {shlex.quote(str(rules))}"
+        say(f"\nTo see why, and what to do: cdc-assets explain {shlex.quote(troubled[0])}{where}")
+    if troubled and strict:
         raise typer.Exit(NOT_ALL_COMPLETE)
+
+
+def demo(folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to put it.")] = Path("cdc-demo")) -> None:
+    """Copy the example to a folder, and run it."""
+    troubled = _run_and_summarise(copy_example(folder))
+    steps = [(f"cd {shlex.quote(str(folder))}", "")]
+    if troubled:
+        steps.append((f"cdc-assets explain {troubled[0]}", "why it stopped, and what to do"))
+    if not (folder / "export" / "late-batch.jsonl").exists():
+        steps += [
+            ("cp later/late-batch.jsonl export/", "the missing record arrives"),
+            ("cdc-assets run", "every table is complete"),
+        ]
+    steps += [("cdc-assets query 'from public.orders'", "read a table"), ("cdc-assets ui", "the same in Dagster")]
+    say("\nTry next:", "bold")
+    for command, comment in steps:
+        say(f"  {command:<40}# {comment}" if comment else f"  {command}")
+
+
+def _run_and_summarise(
+    rules: Path, expected: Path | None = None, full: bool = False, engine: str | None = None
+) -> list[str]:
+    """Returns the tables that are not complete, worst first."""
+    with watching() as observer:
+        result = Project(rules, observer=observer).run(expected=expected, full=full, engine=engine)
+    release = result.release
+    say(f"Published release {release.id}" if result.is_new else f"Nothing new. Release {release.id} stands", "bold")
+    print_summary(release)
+    states = release.report_rows("table_state")
+    return [s["table_name"] for status in Status for s in states if s["status"] == status != Status.COMPLETE]

@@ -2,15 +2,17 @@
 
 import logging
 import os
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import get_args
+from typing import TYPE_CHECKING, get_args
 
 from cdc_assets.contract.errors import UsageError
 from cdc_assets.contract.observer import Observer
+from cdc_assets.contract.reasons import Status
 from cdc_assets.contract.rules import EngineName, Rules
 from cdc_assets.contract.rules_file import DEFAULT_RULES, load_rules
 from cdc_assets.project.inputs import Inputs, approved_release, gather_inputs
@@ -18,6 +20,9 @@ from cdc_assets.project.result import RunResult
 from cdc_assets.project.store import Store
 from cdc_assets.release.reader import Release, open_release
 from cdc_assets.verify.pins import Pins
+
+if TYPE_CHECKING:
+    from cdc_assets.operate.explain import RowEvent, TableExplanation
 
 logger = logging.getLogger("cdc_assets")
 
@@ -53,6 +58,37 @@ class Project:
         """The current release."""
         return open_release(self.store.root)
 
+    def explain_table(self, table: str) -> "TableExplanation":
+        """Why a table stands where it does in the current release."""
+        from cdc_assets.operate.explain import explain_table
+
+        return explain_table(self.release(), table)
+
+    def explain_row(self, table: str, *key: object) -> list["RowEvent"]:
+        """Every event of one key in the current release, in order, with what it changed and its fate."""
+        from cdc_assets.engine.lookup import images_of_key
+        from cdc_assets.operate.explain import explain_row, row_key
+
+        release = self.release()
+        spelled = row_key(release, table, list(map(str, key)))
+        return explain_row(release, table, spelled, images_of_key(self.store.parts, self.store.root, table, spelled))
+
+    def export(self, to: Path | str, *, as_of: str | datetime | None = None, format: str = "parquet") -> list[Path]:
+        """Write the tables and their state into a folder. `as_of` is a past position or time, UTC unless it says."""
+        from cdc_assets.operate.export import export_release
+
+        with nullcontext(self.release()) if as_of is None else self.release_as_of(as_of) as release:
+            for state in release.report_rows("table_state"):
+                if state["status"] != Status.COMPLETE:
+                    self.observer.warn(f"{state['table_name']} is {state['status']} ({state['reason']}).")
+            return export_release(release, Path(to), format)
+
+    def report(self, to: Path | str) -> None:
+        """Write the current release as one HTML page."""
+        from cdc_assets.operate.report import write_report_page
+
+        write_report_page(self.release(), Path(to))
+
     @contextmanager
     def release_as_of(self, cutoff: str | datetime) -> Iterator[Release]:
         """The tables as of a past position or time, rebuilt and verified. They last for the block."""
@@ -62,7 +98,7 @@ class Project:
         self.release()
         with self.store.locked(self.observer), self._scratch():
             inputs = replace(gather_inputs(with_engine(self.rules), self.observer, land=False), pins=Pins([], []))
-            with open_run(inputs, self.observer, as_of=cutoff) as run:
+            with open_run(inputs, self.observer, as_of=_position_or_time(cutoff)) as run:
                 run.build_and_expect()
                 release = verified_past(run)
             yield release
@@ -94,6 +130,15 @@ class Project:
             yield
         finally:
             self.store.clear_scratch()
+
+
+def _position_or_time(cutoff: str | datetime) -> str | datetime:
+    if isinstance(cutoff, str) and re.match(r"\d{4}-\d\d-\d\d", cutoff):
+        try:
+            cutoff = datetime.fromisoformat(cutoff)
+        except ValueError:
+            raise UsageError(f"'{cutoff}' is not a time.", "Spell it as 2026-01-31T18:00:00Z.") from None
+    return cutoff.replace(tzinfo=UTC) if isinstance(cutoff, datetime) and cutoff.tzinfo is None else cutoff
 
 
 def with_engine(rules: Rules, engine: str | None = None) -> Rules:

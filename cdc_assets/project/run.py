@@ -180,7 +180,7 @@ def open_run(
     store.scratch.mkdir(exist_ok=True)
     own = store.derived if as_of is None else store.scratch / "past"
     data = data_folder(store.root) if as_of is None else data_folder(own)
-    folders = Folders(store.root, store.derived / "parts", own / "engine", data, store.scratch / "engine")
+    folders = Folders(store.root, store.parts, own / "engine", data, store.scratch / "engine")
     with ExitStack() as stack:
         connection = connection or stack.enter_context(connect(":memory:", **duckdb_settings(store, budget)))
         backend: Backend

@@ -34,6 +34,11 @@ class Store:
         return self.root / "derived"
 
     @property
+    def parts(self) -> Path:
+        """What the engine has read of the archive."""
+        return self.derived / "parts"
+
+    @property
     def scratch(self) -> Path:
         """The run in progress."""
         return self.root / "work"

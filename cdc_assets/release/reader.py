@@ -87,7 +87,7 @@ class Release:
             connection.execute(f"create or replace view cdc.files as {self._select('ledger', 'files')}")
             connection.execute(f"""
                 create or replace view cdc.ledger as
-                select events.* exclude (record_id), files.file, events.record_id & {2**LINE_BITS - 1} as line
+                select events.*, files.file, events.record_id & {2**LINE_BITS - 1} as line
                 from ({self._select("ledger", "events")}) as events
                 left join cdc.files as files on files.file_number = events.record_id >> {LINE_BITS}""")
 

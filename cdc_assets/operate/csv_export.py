@@ -1,0 +1,52 @@
+"""A table as CSV: exact for programs, or inert for spreadsheets. Null is a bare empty field, and '' a quoted one."""
+
+import codecs
+import re
+import shutil
+from pathlib import Path
+
+import duckdb
+
+from cdc_assets.contract.sql import identifier, literal
+
+# A spreadsheet runs what looks like a formula, and rounds or strips what looks like a long or zero-padded number.
+_FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r\n])"  # noqa: RUF001
+_ALTERED_TEXT = _FORMULA + r"|^0[0-9]+$|^[0-9]{16,}$"
+_DIGITS_KEPT = 15
+
+
+def write_csv(relation: duckdb.DuckDBPyRelation, file: Path, *, for_spreadsheets: bool = False) -> None:
+    columns = []
+    for name, kind in zip(relation.columns, map(str, relation.types), strict=True):
+        text = as_text(identifier(name), kind)
+        heading = f"'{name}" if for_spreadsheets and re.search(_FORMULA, name) else name
+        columns.append(f"{_inert(text, kind) if for_spreadsheets else text} as {identifier(heading)}")
+    plain = file.with_name(f".{file.name}") if for_spreadsheets else file
+    relation.project(", ".join(columns)).write_csv(str(plain), header=True, compression="none")
+    if for_spreadsheets:  # without a byte order mark, Excel reads UTF-8 as Latin-1
+        with file.open("wb") as target, plain.open("rb") as source:
+            target.write(codecs.BOM_UTF8)
+            shutil.copyfileobj(source, target)
+        plain.unlink()
+
+
+def as_text(column: str, kind: str) -> str:
+    """SQL for a value's exact text: bytes as hex, and arrays as JSON."""
+    if kind == "BLOB":
+        return f"lower(hex({column}))"
+    if kind.endswith("[]"):
+        element = "element" if kind[:-2].endswith(("INT", "INTEGER", "BOOLEAN")) else as_text("element", kind[:-2])
+        return f"to_json(list_transform({column}, lambda element: {element}))::varchar"
+    return f"{column}::varchar"
+
+
+def _inert(text: str, kind: str) -> str:
+    if kind == "VARCHAR" or kind == "BLOB":
+        is_altered = f"regexp_matches({text}, {literal(_ALTERED_TEXT)})"
+    elif kind.startswith("DECIMAL") or kind.endswith("BIGINT"):
+        is_altered = f"length(trim(regexp_replace({text}, '[^0-9]', '', 'g'), '0')) > {_DIGITS_KEPT}"
+    elif kind.endswith("[]"):
+        return text
+    else:
+        is_altered = f"starts_with({text}, '-i')"  # minus infinity
+    return f"if({is_altered}, '''' || {text}, {text})"
