@@ -1,7 +1,12 @@
-import dagster as dg
+import shutil
 
+import dagster as dg
+import yaml
+
+from cdc_assets import build_definitions
 from cdc_assets.contract.rules_file import load_rules
 from cdc_assets.orchestration.impact import impact_definitions
+from cdc_assets_tests.impact.examples import Example
 from cdc_assets_tests.impact.shop import Shop
 
 
@@ -47,3 +52,16 @@ def test_the_mart_is_built_and_repaired_only_if_the_rules_say_so(tmp_path):
     shop.change("delete from public.items where id = 1")
     assert materialize(shop) == (True, True, "COMPLETED")
     assert shop.rows() == shop.rebuilt()
+
+
+def test_one_job_leads_from_the_export_to_a_repaired_mart(tmp_path):
+    example = Example("impact", tmp_path)
+    path = example.folder / "cdc.yml"
+    rules = yaml.safe_load(path.read_text())
+    rules["marts"] = {"customer_totals": rules["marts"]["customer_totals"] | {"dagster": {"apply": True}}}
+    path.write_text(yaml.safe_dump(rules))
+    job = build_definitions(path).resolve_job_def("rebuild_tables")
+    job.execute_in_process()
+    shutil.copy2(example.folder / "later" / "002.jsonl", example.folder / "export")
+    job.execute_in_process()
+    assert example.rows("customer_totals") == [(2, 2, 1750), (3, 1, 2000), (4, 1, 325)]
