@@ -4,7 +4,7 @@ The Arrow arrays are built from their buffers, because `pyarrow.array` imports p
 takes as long as reading 100,000 records.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -80,7 +80,7 @@ def to_arrow(values: Any, kind: pa.DataType) -> pa.Array:
     return pa.Array.from_buffers(kind, count, [validity, *map(pa.py_buffer, buffers)], count - len(present))
 
 
-def _joined(texts: Sequence[Any]) -> tuple[bytes, Any]:
+def _joined(texts: Any) -> tuple[bytes, Any]:
     """The texts as UTF-8, one after another, and the length of each in bytes."""
     if isinstance(texts[0], bytes):
         data = b"".join(texts)

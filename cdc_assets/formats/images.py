@@ -36,6 +36,7 @@ class _Plan(NamedTuple):
 
     names: list[str]
     readers: list[ColumnReader]
+    columns: list[Column]
     absent: tuple[int, ...]
     """The columns that the layout describes and the images lack."""
     shape_ids: dict[tuple[int, ...], int]
@@ -115,25 +116,22 @@ class TableImages:
     def _set_keys(self, events: list[Event], parts: list[Sequence[Any]], misfits: Mapping[int, list[str]]) -> None:
         """Takes the keys that the new images give. Only an event that they do not settle is read by itself."""
         keys = parts[0] if len(parts) == 1 else [None if None in p else join_key(p) for p in zip(*parts, strict=True)]
-        unsettled = set(misfits)
-        for row, (event, key) in enumerate(zip(events, keys, strict=True)):
+        for event, key in zip(events, keys, strict=True):
             event.key = key
-            if key is None:
-                unsettled.add(row)
+        unsettled = {*misfits, *(() if all(keys) else (row for row, key in enumerate(keys) if key is None))}
         layout = events[0].layout
         reads_alike = self._readers_of_key(layout, is_old=True) == self._readers_of_key(layout, is_old=False)
-        updates = [
-            (row, event.before, event.after)
-            for row, event in enumerate(events)
-            if event.before and event.after and event.operation == Operation.UPDATE
-        ]
         for name in self._key_names:
             unsettled.update(
                 row
-                for row, before, after in updates
-                if (old := before.get(name)) != (new := after.get(name))
-                or type(old) is not type(new)  # True equals 1
-                or not reads_alike
+                for row, event in enumerate(events)
+                if event.before
+                and event.after
+                and not (
+                    (old := event.before.get(name)) == (new := event.after.get(name))
+                    and type(old) is type(new)  # True equals 1
+                    and reads_alike
+                )
             )
         for row in unsettled:
             self._settle_key(events[row], misfits.get(row, []))
@@ -166,14 +164,14 @@ class TableImages:
     def _set_images(
         self, events: list[Event], plan: _Plan, cells: list[Sequence[Any]], unavailable: Mapping[int, list[int]]
     ) -> None:
-        layout = events[0].layout
-        for row, (event, image) in enumerate(zip(events, map(_encode, zip(*cells, strict=True)), strict=True)):
+        rows = zip(*cells, strict=True) if cells else [()] * len(events)
+        for row, (event, image) in enumerate(zip(events, map(_encode, rows), strict=True)):
             if event.fault is None:
                 left_out = tuple(unavailable[row]) if row in unavailable else ()
                 if plan.absent and event.operation == Operation.UPDATE:
                     left_out += plan.absent
                 event.image = image
-                event.shape_id = plan.shape_ids.get(left_out) or self._new_shape(layout, plan, left_out)
+                event.shape_id = plan.shape_ids.get(left_out) or self._new_shape(event.layout, plan, left_out)
 
     def _note_facts(
         self,
@@ -199,17 +197,20 @@ class TableImages:
     def _new_plan(self, layout: Layout, members: tuple[str, ...]) -> _Plan:
         names = list(dict.fromkeys((*layout.fields, *members) if layout.describes_table else members))
         readers = [self._reader(name, layout.fields, layout.spelling) for name in names]
+        columns = [
+            Column(name, reader.published, is_filled=layout.fields.get(name, _UNDESCRIBED).is_filled)
+            for name, reader in zip(names, readers, strict=True)
+        ]
         present = set(members)
         absent = tuple(index for index, name in enumerate(names) if name not in present)
-        self._plans[layout, members] = plan = _Plan(names, readers, absent, {})
+        self._plans[layout, members] = plan = _Plan(names, readers, columns, absent, {})
         return plan
 
     def _new_shape(self, layout: Layout, plan: _Plan, unavailable: tuple[int, ...]) -> int:
-        columns = tuple(
-            Column(name, reader.published, index in unavailable, layout.fields.get(name, _UNDESCRIBED).is_filled)
-            for index, (name, reader) in enumerate(zip(plan.names, plan.readers, strict=True))
-        )
-        shape = Shape(self._table_name, columns, layout.describes_table, layout.omits_nulls)
+        columns = list(plan.columns)
+        for index in unavailable:
+            columns[index] = msgspec.structs.replace(columns[index], is_unavailable=True)
+        shape = Shape(self._table_name, tuple(columns), layout.describes_table, layout.omits_nulls)
         shape_id = int(hashlib.md5(_encode(shape), usedforsecurity=False).hexdigest()[:15], 16)
         self._facts.shapes[shape_id] = shape
         plan.shape_ids[unavailable] = shape_id

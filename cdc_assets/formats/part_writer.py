@@ -37,6 +37,8 @@ class PartWriter:
         self._marks: list[Mark] = []
         self._unreadable: list[tuple[int, str | None, str, str]] = []
         self._logs: set[tuple[int, str]] = set()
+        # Each table's events are read together, so more tables need a larger batch.
+        self._batch_bytes = _BATCH_BYTES * min(1 + len(rules.tables) // 16, 8)
         self._bytes_waiting = 0
         self._is_copy = False
         self._first_id = 0
@@ -92,7 +94,7 @@ class PartWriter:
         """Says that so many records, of so many bytes, were split from the file and have been added."""
         self._facts.records += count
         self._bytes_waiting += size
-        if self._bytes_waiting >= _BATCH_BYTES:
+        if self._bytes_waiting >= self._batch_bytes:
             self._write_batch()
 
     def finish(self) -> Part:

@@ -88,6 +88,7 @@ def test_an_unreadable_record_has_its_cause(read, record, cause):
         (event("u", before={"id": True}), "bad_value", "id", "1"),
         (event("d", before={"id": 1, "n": "x"}), None, None, "1"),
         (event("u", before={"id": 4}, after={"id": UNAVAILABLE}), None, None, "4"),
+        (event("u", before={"id": 4}, after={}), None, None, "4"),
     ],
 )
 def test_the_first_fault_of_a_record(read, record, fault, subject, key):

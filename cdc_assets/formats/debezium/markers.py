@@ -13,16 +13,17 @@ ID_AND_LSN = re.compile(r"([0-9]{1,40}):([0-9]{1,40})")
 _BINLOG_OFFSET = re.compile(r"file=(.+),pos=([0-9]{1,40})")
 _GTID = re.compile(r"([0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}(?::[^:]+)?):([0-9]{1,18})")
 _MARIADB_GTID = re.compile(r"([0-9]{1,18})-[0-9]{1,18}-([0-9]{1,18})")
+_BEGIN, _END = MarkKind.BEGIN, MarkKind.END
 _COUNT_LIMIT = 2**53
 
 
 def read_marker(record_id: int, record: Record, time: int | None, log: int, scope: Container[str]) -> Mark:
     if record.status == "BEGIN":
-        mark = Mark(record_id, MarkKind.BEGIN, record.id, None, time, says=f"B{log} {record.id}")
+        mark = Mark(record_id, _BEGIN, record.id, None, time, says=f"B{log} {record.id}")
     else:
         counts = _read_counts(record, scope)
         says = f"E{log} {sorted(counts.items())} {record.id}"
-        mark = Mark(record_id, MarkKind.END, record.id, None, time, counts, says=says)
+        mark = Mark(record_id, _END, record.id, None, time, counts, says=says)
     if found := ID_AND_LSN.fullmatch(record.id):
         mark.transaction_id, mark.position = found[1], lsn_position(int(found[2]), log)
     elif found := _GTID.fullmatch(record.id) or _MARIADB_GTID.fullmatch(record.id):

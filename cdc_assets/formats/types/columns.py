@@ -121,20 +121,25 @@ def needed_types(values: Sequence[Any]) -> set[str]:
             are_small = _all_within(integers, _SMALL)
             needed |= {SMALL_INTEGER} if are_small else set(map(_integer_need, integers))
         elif kind is Fraction:
-            texts = (plain_text(value) for value in values if type(value) is Fraction)
-            needed |= {"DOUBLE" if numbers.survives_a_double(text) else "VARCHAR" for text in texts}
+            needed |= {_other_number_need(value) for value in values if type(value) is Fraction}
         else:
             needed.add("VARCHAR")
     return needed
 
 
 def _integer_need(number: int) -> str:
-    return SMALL_INTEGER if number in _SMALL else "BIGINT" if number in INTEGER_RANGES["BIGINT"] else "VARCHAR"
+    if number in INTEGER_RANGES["BIGINT"]:
+        return SMALL_INTEGER if number in _SMALL else "BIGINT"
+    return _other_number_need(number)
+
+
+def _other_number_need(number: int | Fraction) -> str:
+    return "DOUBLE" if numbers.survives_a_double(plain_text(number)) else "VARCHAR"
 
 
 def _all_within(integers: Sequence[Any], allowed: range) -> bool:
-    present = list(filter(None, integers))
-    return min(present, default=0) in allowed and max(present, default=0) in allowed
+    present = list(filter(None, integers))  # every range holds the zeros that this drops with the nulls
+    return not present or (min(present) in allowed and max(present) in allowed)
 
 
 def _canonical_decimal(name: str) -> re.Pattern[str] | None:
