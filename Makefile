@@ -21,14 +21,34 @@ test-trino: install ## Hist-union on a real Trino, which is installed with micro
 	scripts/with-trino.sh $(BIN)/pytest -q -n 2 -m trino cdc_assets_tests/hist_union
 
 .PHONY: test-dbt
-test-dbt: install .tools/dbt/.installed ## Impact on a real dbt project; dbt gets an environment of its own
-	DBT=$(CURDIR)/.tools/dbt/bin/dbt $(BIN)/pytest -q -m dbt cdc_assets_tests/impact
+test-dbt: install .tools/dbt/.installed ## Impact and the reader example on a real dbt; dbt gets an environment of its own
+	DBT=$(CURDIR)/.tools/dbt/bin/dbt $(BIN)/pytest -q -m dbt cdc_assets_tests/impact cdc_assets_tests/orchestration
 
 # dbt holds some of our libraries back, and from 1.12 its installer fetches a parser from outside the package index.
 .tools/dbt/.installed: | $(BIN)/uv
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .tools/dbt
 	$(BIN)/uv pip install --quiet --python .tools/dbt/bin/python 'dbt-core>=1.11,<1.12' dbt-duckdb 'duckdb>=2.0,<3'
 	touch $@
+
+.PHONY: test-crash test-s3 test-spark test-packaging bench docs
+test-crash: install ## A kill and a full disk at every write step
+	$(BIN)/pytest -q -n 2 -m crash cdc_assets_tests/store
+
+test-s3: install .tools/minio/bin/minio ## Landing from a real S3 server
+	MINIO=$(CURDIR)/.tools/minio/bin/minio $(BIN)/pytest -q -m s3 cdc_assets_tests/landing
+
+.tools/minio/bin/minio:
+	micromamba create --quiet --yes --prefix $(CURDIR)/.tools/minio --channel conda-forge minio-server
+
+test-spark: install ## The same releases on Spark, locally and on a small cluster; needs Java 17
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable '.[spark]'
+	$(BIN)/pytest -q -m spark cdc_assets_tests/spark
+
+test-packaging: install ## The wheel and a git URL, each installed outside the checkout
+	$(BIN)/pytest -q -m packaging cdc_assets_tests/packaging
+
+docs: install ## Write the reference pages from the code
+	$(BIN)/python scripts/write_reference.py
 
 install: $(VENV)/.dev
 
