@@ -20,6 +20,7 @@ canonical = msgspec.json.Encoder(order="sorted").encode
 
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'"[]{}'))
 _AS_BRACES = bytes.maketrans(b"[]", b"{}")
+_EIGHT_DIGITS = re.compile(rb"[0-9]{8}")
 _BARE_STRING = re.compile(rb'"[^"]*"?')
 
 Shaped = TypeVar("Shaped", bound=Struct)
@@ -39,6 +40,19 @@ def plain_text(value: Any) -> str:
 def content_digest(transaction: str | None, before: bytes, after: bytes) -> str:
     content = [transaction, parse(before) if before else None, parse(after) if after else None]
     return hashlib.md5(canonical(content), usedforsecurity=False).hexdigest()[:15]
+
+
+def is_past_limits(text: bytes, nesting: int) -> bool:
+    """Whether it nests too deep, or has an integer too long to convert. A struct decoder would skip over either."""
+    if len(text) > nesting and nests_deeper(text, nesting):
+        return True
+    # Such an integer spans several neighbouring bytes of a sparse sample, which is quick to search.
+    if len(text) > LONGEST_INTEGER and _EIGHT_DIGITS.search(text[:: LONGEST_INTEGER // 8]):
+        try:
+            parse(text)
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            return True
+    return False
 
 
 def nests_deeper(text: bytes, limit: int) -> bool:
@@ -84,23 +98,10 @@ def _or_none(read: Callable[[Raw], Any], raw: Raw) -> Any:
         return None
 
 
-def parse_around_long_integers(text: bytes | Raw) -> Any:
-    """Like `parse`, for what is no image. An integer too long to convert stays `Raw`, and so is of the wrong kind."""
-    try:
-        return parse(text)
-    except msgspec.ValidationError:
-        opener = bytes(text).lstrip()[:1]
-        if opener == b"{":
-            return {name: parse_around_long_integers(raw) for name, raw in members_of(text).items()}
-        if opener == b"[":
-            return [parse_around_long_integers(raw) for raw in msgspec.json.decode(text, type=list[Raw])]
-        return checked(text)
-
-
 def parse_embedded(text: str, nesting: int) -> Any:
     """The JSON that a string holds, or None."""
     data = text.encode()
     try:
-        return None if nests_deeper(data, nesting) else parse_around_long_integers(data)
+        return None if nests_deeper(data, nesting) else parse(data)
     except msgspec.DecodeError:
         return None

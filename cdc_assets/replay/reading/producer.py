@@ -9,7 +9,7 @@ from cdc_assets.contract.work import KeptFile
 from cdc_assets.replay.reading.files.stretch import Damaged, Stretch
 from cdc_assets.replay.reading.files.stretches import stretches_of
 from cdc_assets.replay.reading.images import judge
-from cdc_assets.replay.reading.jsontext import LONGEST_INTEGER, NOT_A_RECORD, content_digest, parse
+from cdc_assets.replay.reading.jsontext import NOT_A_RECORD, content_digest
 from cdc_assets.replay.reading.layout import Layout
 from cdc_assets.replay.reading.positions import Logs, split_log
 from cdc_assets.replay.records import START, Batch, Event, Position
@@ -79,7 +79,5 @@ class Producer(ABC):
         if layout is None:
             event.variant = content_digest(event.transaction, event.before, event.after)
         else:
-            if len(event.before) + len(event.after) > LONGEST_INTEGER:
-                parse(b"[%b,%b]" % (event.before or b"0", event.after or b"0"))  # refuses a longer integer
             self._waiting[layout].append(event)
         self.batch.events.append(event)

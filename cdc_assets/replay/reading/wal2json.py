@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from cdc_assets.contract.rules import Rules
 from cdc_assets.contract.work import KeptFile
-from cdc_assets.replay.reading.jsontext import Unreadable, compact, parse_around_long_integers
+from cdc_assets.replay.reading.jsontext import Unreadable, compact, parse
 from cdc_assets.replay.reading.layout import Carried, Layout
 from cdc_assets.replay.reading.placeholders import Placeholders
 from cdc_assets.replay.reading.positions import number, pg_lsn, pg_spelling, spelled
@@ -56,7 +56,7 @@ class Wal2json(Producer):
         return self.batches(file, lambda _: self._read_record)
 
     def _read_record(self, text: bytes) -> None:
-        record = parse_around_long_integers(text)
+        record = parse(text)
         action = record.get("action") if type(record) is dict else None
         if type(action) is not str:
             raise Unreadable

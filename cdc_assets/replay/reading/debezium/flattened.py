@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import Raw
 
 from cdc_assets.replay.reading.debezium.envelope import ENVELOPE, Envelope
-from cdc_assets.replay.reading.jsontext import Unreadable, compact, members_of, parse_around_long_integers
+from cdc_assets.replay.reading.jsontext import Unreadable, compact, members_of, parse
 
 
 def unflatten(text: bytes | Raw) -> tuple[Envelope, bool]:
@@ -16,7 +16,7 @@ def unflatten(text: bytes | Raw) -> tuple[Envelope, bool]:
     source = _prefixed(members, "__")
     source.pop("ts_ms", None)
     source.pop("ts_us", None)
-    op, deleted = (parse_around_long_integers(members.get(name, b"null")) for name in ("__op", "__deleted"))
+    op, deleted = (parse(members.get(name, b"null")) for name in ("__op", "__deleted"))
     if deleted is True or deleted == "true":
         op = "d"
     parts = {

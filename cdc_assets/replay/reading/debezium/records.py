@@ -19,10 +19,9 @@ from cdc_assets.replay.reading.files.stretch import Stretch
 from cdc_assets.replay.reading.jsontext import (
     Unreadable,
     checked,
+    is_past_limits,
     members_of,
-    nests_deeper,
     parse,
-    parse_around_long_integers,
 )
 from cdc_assets.replay.reading.layout import Layout
 from cdc_assets.replay.reading.placeholders import debezium_placeholders
@@ -100,7 +99,7 @@ class Debezium(Producer):
     def _read_wrapped(self, context: _Context, text: bytes) -> None:
         if text.startswith(b'"'):
             text = parse(text).encode()
-            if nests_deeper(text, self.rules.limits.nesting):
+            if is_past_limits(text, self.rules.limits.nesting):
                 raise Unreadable
             text = bytes(checked(text))
         self._read_record(text, context)
@@ -160,7 +159,7 @@ class Debezium(Producer):
         self, namespace: str | None, name: str | None, connector: Connector, context: _Context
     ) -> tuple[str, Layout | None]:
         """The table of an event, and its layout if that table is in scope."""
-        schema = parse_around_long_integers(context.schema or b"null")
+        schema = parse(context.schema or b"null")
         if namespace and name:
             table = f"{namespace}.{name}"
         elif context.is_flattened:

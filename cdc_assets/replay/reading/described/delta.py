@@ -16,7 +16,7 @@ from cdc_assets.replay.reading.described.file_tables import table_of_file
 from cdc_assets.replay.reading.described.records import Described
 from cdc_assets.replay.reading.files.stretch import Damaged, Stretch
 from cdc_assets.replay.reading.files.stretches import stretches_of
-from cdc_assets.replay.reading.jsontext import Unreadable, compact, parse
+from cdc_assets.replay.reading.jsontext import compact, parse
 from cdc_assets.replay.reading.layout import Carried, Layout
 from cdc_assets.replay.reading.positions import spelled
 from cdc_assets.replay.reading.producer import ReadRecord, damaged
@@ -119,9 +119,7 @@ class Delta(Described):
             row = parse(text)
             operation: Operation = "insert" if use.kind == "add" else "delete"
             if use.kind == "cdc":
-                if (code := fields.text(row, _CHANGE_TYPE, {})) is None:
-                    raise Unreadable
-                operation = _ROW_OPERATIONS.get(self.meaning_of_code(code), "unknown")
+                operation = _ROW_OPERATIONS.get(self.meaning_of_code(fields.text(row, _CHANGE_TYPE, {})), "unknown")
             image = compact({column.name: row.get(column.physical_name) for column in columns} | constants)
             before, after = (image, b"") if operation in DELETES else (b"", image)
             event = Event(table, operation, position, None, transaction, "framed", time, None, 0, before, after)

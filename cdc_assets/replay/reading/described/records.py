@@ -16,7 +16,7 @@ from cdc_assets.replay.reading.described.signals import Signals
 from cdc_assets.replay.reading.files.csv_columns import CsvFile
 from cdc_assets.replay.reading.files.stretch import Stretch
 from cdc_assets.replay.reading.files.stretches import stretches_of
-from cdc_assets.replay.reading.jsontext import Unreadable, compact, parse, parse_around_long_integers
+from cdc_assets.replay.reading.jsontext import Unreadable, compact, parse
 from cdc_assets.replay.reading.layout import Layout
 from cdc_assets.replay.reading.placeholders import Placeholders
 from cdc_assets.replay.reading.producer import Producer, ReadRecord, damaged
@@ -78,7 +78,7 @@ class Described(Producer):
         return next((meaning for glob, meaning in self.description.operations.items() if matches(code, [glob])), None)
 
     def _read_record(self, container: _Container, table: str | None, file_name: str, text: bytes) -> None:
-        record, description = parse_around_long_integers(text), self.description
+        record, description = parse(text), self.description
         if record is not None and type(record) is not dict:
             raise Unreadable
         view = View(container.fields, record or {}, {FILE_FIELD: file_name})

@@ -78,7 +78,7 @@ class Translator:
 
     def _logical(self, node: dict[str, Any], namespace: str) -> tuple[Schema, Spelling]:
         kind, logical = node["type"], str(node.get("logicalType"))
-        if kind == "long" and logical in _DECIMALS_OF_INSTANT:
+        if kind in ("int", "long") and logical in _DECIMALS_OF_INSTANT:
             decimals = _DECIMALS_OF_INSTANT[logical]
             return ZONED_TIMESTAMP, partial(_unless_null, partial(as_zoned, decimals))
         if kind in ("bytes", "fixed") and logical == "decimal":

@@ -60,7 +60,8 @@ class CsvFile:
                 header = next(dialect.rows(line), None)
                 if header and header.fields and self._is_header(header.fields):
                     names = self._header_names(header.fields)
-                    return ((row, names) for row in dialect.rows(text, end) if row.fields != header.fields)
+                    rows = dialect.rows(text, end)
+                    return ((row, names) for row in rows if not _same_fields(row.fields or [], header.fields))
         if self.table is not None and self.table not in self.rules.tables:
             return ((row, tuple(str(n + 1) for n in range(len(row.fields or ())))) for row in dialects[0].rows(text))
         if all(next(dialect.rows(text), None) for dialect in dialects):
@@ -86,6 +87,10 @@ class CsvFile:
         if any(name and times > 1 for name, times in Counter(names).items()):
             raise Damaged
         return names
+
+
+def _same_fields(row: Fields, header: Fields) -> bool:
+    return len(row) == len(header) and all((a or "") == (b or "") for a, b in zip(row, header, strict=True))
 
 
 def _trimmed(fields: Iterable[str | None]) -> list[str]:

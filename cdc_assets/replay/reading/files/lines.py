@@ -8,7 +8,7 @@ import numpy as np
 
 from cdc_assets.contract.export_rules import Limits
 from cdc_assets.replay.reading.files.stretch import Stretch, digest_of
-from cdc_assets.replay.reading.jsontext import nests_deeper
+from cdc_assets.replay.reading.jsontext import LONGEST_INTEGER, is_past_limits
 
 WHITE_SPACE = b" \t\r\n"
 
@@ -31,7 +31,7 @@ def vetted(records: Iterable[bytes], limits: Limits) -> Stretch:
         if len(record) > limits.record_size:
             stretch.refused.append(digest_of(record[: limits.record_size]))
         elif text := trim(record):
-            if is_utf8(text) and not (len(text) > limits.nesting and nests_deeper(text, limits.nesting)):
+            if is_utf8(text) and not is_past_limits(text, limits.nesting):
                 stretch.records.append(text)
             else:
                 stretch.refused.append(digest_of(text))
@@ -54,7 +54,11 @@ def _whole_lines(text: bytes, limits: Limits) -> Stretch:
     lines = io.BytesIO(text).readlines()
     lengths = np.fromiter(map(len, lines), np.int64, len(lines))
     is_clean = text.isascii() or (codecs.BOM_UTF8 not in text and is_utf8(text))
-    if not is_clean or lengths.max() > limits.record_size or _may_nest_deeper(text, lengths, limits.nesting):
+    if (
+        not is_clean
+        or lengths.max() > min(limits.record_size, LONGEST_INTEGER)
+        or _may_nest_deeper(text, lengths, limits.nesting)
+    ):
         return vetted([line[:-1] for line in lines], limits)
     return Stretch([trimmed for line in lines if (trimmed := line.strip(WHITE_SPACE))])
 
