@@ -2,20 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import reduce
 from pathlib import Path
 
 from cdc_assets.contract.work import KeptFile, Workers
-from cdc_assets.replay import candidates
 from cdc_assets.replay.assembly import AssemblyTask
-from cdc_assets.replay.blocking import Blocking, Halts
-from cdc_assets.replay.candidates import Precedent
 from cdc_assets.replay.columns import lay_out
-from cdc_assets.replay.findings import AT_BOOTSTRAP
-from cdc_assets.replay.fold import Account, Folded, FoldTask, Plan, fold_shard, ledger_rows
+from cdc_assets.replay.fold import Account, Folded
+from cdc_assets.replay.folding import Folding
 from cdc_assets.replay.intake import Held, Intake, Past, plan_intake, take_in
 from cdc_assets.replay.job import Job, Redo, add_counts, greatest
 from cdc_assets.replay.kept import keep_parquet
-from cdc_assets.replay.layers import Stack, add_layers, merge_small_files, merging
+from cdc_assets.replay.layers import Stack, add_layers, merging
+from cdc_assets.replay.ledger import ledger_rows
 from cdc_assets.replay.ordering import Ordering
 from cdc_assets.replay.points import NEVER, NOWHERE, Point, at, position_of, through
 from cdc_assets.replay.publishing import PartTask
@@ -24,7 +23,7 @@ from cdc_assets.replay.sharding import spread_tables
 from cdc_assets.replay.snapshots import Beginning, find_beginning
 from cdc_assets.replay.spill import discard
 from cdc_assets.replay.state import State, name_of
-from cdc_assets.replay.timeline import find_last_by_time, find_reach, further
+from cdc_assets.replay.timeline import NO_REACH, find_last_by_time, find_reach, further
 
 FEW_RECORDS = 5_000
 """Below this it is cheaper to redo everything than to leave the newest transactions unsettled."""
@@ -49,11 +48,11 @@ class Advance:
         while True:
             beginning = find_beginning(job, state.survey, self._cutoff(as_of, spread))
             ordering = self._order(beginning, spread, may_hold and state.survey.record_count >= FEW_RECORDS)
-            folds, halts = self._fold(beginning, ordering, spread)
+            folds, stops = Folding(job, state, self._workers, beginning, ordering).run(spread)
             if not (self._is_first and self._correct_snapshot_times(folds)):
                 break
         discard([*self._intake.events, *self._intake.markers, *ordering.events])
-        self._settle(ordering, folds, halts)
+        self._settle(ordering, folds, stops)
         self._publish(folds)
         return beginning
 
@@ -100,63 +99,6 @@ class Advance:
             raise Redo("a transaction commits among the settled ones")
         return ordering
 
-    def _fold(
-        self, beginning: Beginning, ordering: Ordering, spread: dict[str, range]
-    ) -> tuple[list[Folded], dict[str, Halts]]:
-        """Fold each shard, and again for as long as what was found changes the plan for one of its tables."""
-        job, state = self._job, self._state
-        earlier_rows = {table: stack.row_files for table, stack in state.stacks.items() if table in spread}
-        template = FoldTask(job, 0, ordering.events, beginning, state.survey.shapes, spread, {}, earlier_rows)
-        done: dict[int, tuple[FoldTask, Folded]] = {}
-        while True:
-            folds = [folded for _, folded in done.values()]
-            plans = self._plan(beginning, ordering, folds)
-            by_shard: dict[int, dict[str, Plan]] = {}
-            for table, shards in spread.items():
-                for shard in shards:
-                    by_shard.setdefault(shard, {}).update({table: plans[table]} if table in plans else {})
-            due = [shard for shard, wanted in by_shard.items() if shard not in done or done[shard][0].plans != wanted]
-            if not due:
-                return folds, {table: plan.unapplied for table, plan in plans.items()}
-            tasks = [replace(template, shard=shard, plans=by_shard[shard]) for shard in due]
-            for task, folded in zip(tasks, self._workers.map(fold_shard, tasks), strict=True):
-                done[task.shard] = task, folded
-
-    def _plan(self, beginning: Beginning, ordering: Ordering, folds: list[Folded]) -> dict[str, Plan]:
-        state, blocking = self._state, Blocking(self._job, beginning.boundaries)
-        findings = [*beginning.findings, *ordering.findings, *(each for fold in folds for each in fold.findings)]
-        unjudged = blocking.halts(findings, state.stops, ordering.timeline, self._workers)
-        row_findings = [
-            finding
-            for fold in folds
-            for finding in fold.row_findings
-            if finding.point is AT_BOOTSTRAP or not unjudged[finding.problem.table_name or ""].holds(finding.point)
-        ]
-        unapplied = unjudged
-        if row_findings:
-            stops = {table: halts.stop for table, halts in unjudged.items()}
-            unapplied = blocking.halts(row_findings, stops, ordering.timeline, self._workers)
-            if any(finding.point is AT_BOOTSTRAP for finding in row_findings):  # these withhold every change unseen
-                early = [finding for finding in row_findings if finding.point is AT_BOOTSTRAP]
-                unjudged = blocking.halts([*findings, *early], stops, ordering.timeline, self._workers)
-        return {
-            table: Plan(unjudged[table], _beyond(unapplied[table], unjudged[table]), self._precedent(table, folds))
-            for table in beginning.boundaries
-        }
-
-    def _precedent(self, table: str, folds: list[Folded]) -> Precedent:
-        job, shapes = self._job, self._state.survey.shapes
-        if not candidates.needs_precedent(job) or not (folds or table in self._state.accounts):
-            return Precedent()
-        earlier, account = self._state.accounts.get(table, Account()), Account()
-        for each in (earlier, *(fold.accounts[table] for fold in folds if table in fold.accounts)):
-            account.add(each)
-        precedent = candidates.find_precedent(job, table, account.candidates, account.inserted, shapes)
-        was_allowed = candidates.allowed_columns(job, table, earlier.inserted, shapes)
-        if earlier.candidates and precedent.allowed not in (None, was_allowed):
-            raise Redo("a table's first insert came after other changes")
-        return precedent
-
     def _correct_snapshot_times(self, folds: list[Folded]) -> bool:
         """The survey saw every copy of a snapshot row, and only the earliest counts. Returns whether that mattered."""
         times: dict[Position, int | None] = {}
@@ -169,9 +111,8 @@ class Advance:
             snapshots[position].time = times[position]
         return bool(wrong)
 
-    def _settle(self, ordering: Ordering, folds: list[Folded], halts: dict[str, Halts]) -> None:
+    def _settle(self, ordering: Ordering, folds: list[Folded], stops: dict[str, Point]) -> None:
         state = self._state
-        stops = {table: each.stop for table, each in halts.items()}
         if any(stop <= state.course.frontier and stop != state.stops[table] for table, stop in stops.items()):
             raise Redo("a table stops among the settled transactions")
         state.stops, state.series, state.held = stops, ordering.series, Held()
@@ -188,11 +129,16 @@ class Advance:
             state.ledger += fold.ledger
             for table, account in fold.accounts.items():
                 state.accounts.setdefault(table, Account()).add(account)
-        distinct = sorted(set(stops.values()))
-        for reaches in self._workers.map(find_reach, [(path, distinct) for path in ordering.timeline]):
-            by_stop = dict(zip(distinct, reaches, strict=True))
-            for table, stop in stops.items():
-                state.reaches[table] = further(state.reaches.get(table, (NOWHERE, None)), by_stop[stop])
+        self._extend_reaches(ordering)
+
+    def _extend_reaches(self, ordering: Ordering) -> None:
+        state = self._state
+        found = {NEVER: reduce(further, (assembly.reach for assembly in ordering.assemblies))}
+        if stops := sorted(set(state.stops.values()) - {NEVER}):
+            answers = list(self._workers.map(find_reach, [(path, stops) for path in ordering.timeline]))
+            found |= {stop: reduce(further, (each[n] for each in answers), NO_REACH) for n, stop in enumerate(stops)}
+        for table, stop in state.stops.items():
+            state.reaches[table] = further(state.reaches.get(table, NO_REACH), found[stop])
 
     def _publish(self, folds: list[Folded]) -> None:
         job, state = self._job, self._state
@@ -218,23 +164,3 @@ class Advance:
         add_layers(state.stacks, tasks, self._workers, {})
         if not state.ledger:
             state.ledger = [keep_parquet(job.new_file("parquet"), ledger_rows(job, "", []))]
-
-
-def _beyond(halts: Halts, known: Halts) -> Halts:
-    return Halts(halts.stop, halts.skips - known.skips)
-
-
-def compact(job: Job, state: State, workers: Workers) -> None:
-    """Merge what has piled up, so that the files do not grow in number with the runs."""
-    tasks, levels = [], {}
-    for table, stack in state.stacks.items():
-        stack.ended = merge_small_files(job, stack.ended, workers)
-        if count := stack.layers_to_merge():
-            due = Stack(stack.layout, stack.layers[-count:])
-            del stack.layers[-count:]
-            empty = PartTask(job, table, stack.layout, state.survey.shapes)
-            tasks += merging(empty, due.row_files) + ([] if stack.layers else [empty])
-            levels[table] = due.layers[-1].level + 1
-    add_layers(state.stacks, tasks, workers, levels)
-    state.ledger = merge_small_files(job, state.ledger, workers)
-    state.seen = merge_small_files(job, state.seen, workers)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from operator import attrgetter
 from pathlib import Path
 
 from cdc_assets.contract.reasons import Reason
@@ -16,7 +17,7 @@ from cdc_assets.replay.records import DELETES, INSERTS, START, Event, Marker, Po
 from cdc_assets.replay.sharding import Knot, read_routes
 from cdc_assets.replay.snapshots import Beginning
 from cdc_assets.replay.spill import Shard, Spill, spill_all
-from cdc_assets.replay.timeline import Commit, Course, Numbered
+from cdc_assets.replay.timeline import NO_REACH, Commit, Course, Numbered, Reach, reaches_in
 from cdc_assets.replay.transactions import Flaw, Transaction, Transactions
 
 _CACHED_BYTES = 64 * 2**20
@@ -44,6 +45,8 @@ class Assembly:
     findings: list[Finding] = field(default_factory=list)
     tallies: Tallies = field(default_factory=dict)
     """Of the markers."""
+    reach: Reach = NO_REACH
+    """Of a table that does not stop."""
     first_commit: Point = NEVER
     last_unended: Point = NOWHERE
     held: Held = field(default_factory=Held)
@@ -110,7 +113,8 @@ class _Judge:
         for position in self._contradicted:
             problem = Problem(Reason.POSITION_RESET.value, position=job.spell(position))
             assembly.findings.append(Finding(problem, AT_BOOTSTRAP))
-        self._timeline.sort(key=lambda commit: commit.point)
+        self._timeline.sort(key=attrgetter("point"))
+        [assembly.reach] = reaches_in(self._timeline, [NEVER])
         assembly.timeline = spill_all(job.new_scratch_file(), self._timeline)
         assembly.numbered = spill_all(job.new_scratch_file(), self._numbered)
         assembly.links, assembly.ends = self._spill_positions(self._links), self._spill_positions(self._ends)
@@ -132,7 +136,7 @@ class _Judge:
             course.frontier = commit
         if commit < assembly.first_commit:
             assembly.first_commit = commit
-        if transaction.time is not None:
+        if transaction.time is not None and commit <= beginning.counted_times.last:
             self._contradicted.update(beginning.counted_times.contradicted_by(commit, transaction.time))
         if commit > beginning.cutoff:
             return

@@ -26,9 +26,13 @@ Uses = dict[int, Use]
 
 def uses_of(events: Sequence[Event], order: Callable[[Event], bytes]) -> Uses:
     """The events must be sorted by `order`."""
-    first = {event.shape: event for event in reversed(events)}
-    last = {event.shape: event for event in events}
-    inserts = {event.shape: event for event in events if event.operation in INSERTS}
+    shapes = [event.shape for event in events]
+    first, last = dict(zip(shapes[::-1], events[::-1], strict=True)), dict(zip(shapes, events, strict=True))
+    inserts: dict[int, Event] = {}
+    image_count = len(first.keys() - {0})
+    for event in reversed(events):
+        if event.operation in INSERTS and inserts.setdefault(event.shape, event) and len(inserts) == image_count:
+            break
     return {
         shape: Use(order(first[shape]), order(last[shape]), order(inserts[shape]) if shape in inserts else None)
         for shape in first
@@ -76,8 +80,11 @@ def lay_out(job: Job, survey: Survey, table: str, applied: Uses, sound: Uses) ->
     if not spans:
         declared = job.reader.declared(table)
         evidence = {name: set() for name in job.rules.tables[table].key} | {n: {kind} for n, kind in declared.items()}
+    untyped = {
+        name for span in spans for name, kind in zip(span.shape.names, span.shape.types, strict=True) if not kind
+    }
     for owner, name, kind in survey.needs:
-        if owner == table and name in evidence:
+        if owner == table and name in untyped:
             evidence[name].add(kind)
     describing = [span for span in spans if span.shape.describes]
     names = list(evidence)

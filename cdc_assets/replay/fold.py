@@ -11,19 +11,19 @@ from msgspec import Struct
 
 from cdc_assets.contract.caveats import Doubt
 from cdc_assets.contract.reasons import Reason
-from cdc_assets.contract.reports import LEDGER_COLUMNS, Problem
+from cdc_assets.contract.reports import Problem
 from cdc_assets.replay import candidates as choosing
 from cdc_assets.replay.blocking import Halts
 from cdc_assets.replay.candidates import Images, Precedent
 from cdc_assets.replay.columns import Uses, add_uses, uses_of
 from cdc_assets.replay.distinct import Sifted, sift
 from cdc_assets.replay.findings import AT_BOOTSTRAP, Finding, problem_of
-from cdc_assets.replay.job import Job, add_counts, greatest, slot_of
+from cdc_assets.replay.job import Job, add_counts, greatest
 from cdc_assets.replay.kept import Kept, keep, keep_parquet
+from cdc_assets.replay.ledger import ledger_rows
 from cdc_assets.replay.points import NOWHERE, Point, order_of
-from cdc_assets.replay.reading.values.buffers import of_texts
 from cdc_assets.replay.records import INSERTS, START, Event, Position, Shape
-from cdc_assets.replay.row_files import Entry, find_entries, write_entries
+from cdc_assets.replay.row_files import Entry, find_rows, write_entries
 from cdc_assets.replay.rows import Row, Table
 from cdc_assets.replay.snapshots import Beginning
 from cdc_assets.replay.spill import Shard, spill_all
@@ -101,13 +101,10 @@ def fold_shard(task: FoldTask) -> Folded:
     while by_table:
         table, copies = by_table.popitem()
         sifted = sift(task.job, copies, task.shapes, task.beginning.is_load)
-        fold = _TableFold(task, table, folded)
-        fold.count("repeat", copies)
-        fold.count("repeat", sifted.distinct, -1)
+        fold = _TableFold(task, table, folded, copies, sifted.distinct)
         ledger.append(ledger_rows(task.job, table, fold.own(sifted.distinct)))
-        for row in [event for event in sifted.distinct if event.operation == "snapshot"]:
-            position = row.position or START
-            folded.snapshot_times[position] = greatest(folded.snapshot_times.get(position), row.time)
+        for position, time in {(e.position or START, e.time) for e in sifted.distinct if e.operation == "snapshot"}:
+            folded.snapshot_times[position] = greatest(folded.snapshot_times.get(position), time)
         if table in task.plans:
             fold.run(sifted, task.plans[table])
         else:
@@ -117,32 +114,22 @@ def fold_shard(task: FoldTask) -> Folded:
     return folded
 
 
-def ledger_rows(job: Job, table: str, events: list[Event]) -> pa.Table:
-    spell = job.reader.spell
-    columns: tuple[list[str | None], ...] = (
-        [table] * len(events),
-        [spell(event.position) if event.position else None for event in events],
-        [event.key for event in events],
-        [event.operation for event in events],
-    )
-    return pa.Table.from_arrays([of_texts(column) for column in columns], list(LEDGER_COLUMNS))
-
-
 class _TableFold:
-    def __init__(self, task: FoldTask, table: str, folded: Folded) -> None:
+    def __init__(self, task: FoldTask, table: str, folded: Folded, copies: list[Event], distinct: list[Event]) -> None:
         self._task, self._job, self._name, self._folded = task, task.job, table, folded
         self._account = folded.accounts[table] = Account()
         self._applied: list[Event] = []
         self._ended: list[Version] = []
+        is_first_shard = task.shard == task.spread[table].start
+        self._shares_truncates = not is_first_shard and "truncate" in map(attrgetter("operation"), distinct)
+        self._account.dispositions["repeat"] = len(self.own(copies)) - len(self.own(distinct))
 
     def own(self, events: list[Event]) -> list[Event]:
         """Every shard of a table gets its truncates, and the first accounts for them."""
-        if self._task.shard == self._task.spread[self._name].start:
-            return events
-        return [event for event in events if event.operation != "truncate"]
+        return [event for event in events if event.operation != "truncate"] if self._shares_truncates else events
 
-    def count(self, disposition: str, events: list[Event], sign: int = 1) -> None:
-        add_counts(self._account.dispositions, {disposition: sign * len(self.own(events))})
+    def count(self, disposition: str, events: list[Event]) -> None:
+        add_counts(self._account.dispositions, {disposition: len(self.own(events))})
 
     def run(self, sifted: Sifted, plan: Plan) -> None:
         job, account = self._job, self._account
@@ -244,20 +231,13 @@ class _TableFold:
         if not files:
             return {}
         keys = {key for event in changes for key in (event.key, event.old_key) if key is not None}
-        slots = {key: slot_of(key.encode()) for key in keys}
-        rows = {}
-        for file in reversed(files):
-            for entry in list(find_entries(self._job.folder / file.name, slots, list(slots.values()))):
-                del slots[entry.key]
-                if entry.row is not None:
-                    rows[entry.key] = entry.row
-        return rows
+        return find_rows([self._job.folder / file.name for file in files], keys)
 
     def _store(self, rows: dict[str, Row], earlier: dict[str, Row]) -> None:
         entries = [Entry(key, row, had) for key, row in rows.items() if row is not (had := earlier.get(key))]
         entries += [Entry(key, None, had) for key, had in earlier.items() if key not in rows]
-        for event in self._applied:
-            event.before, event.link = b"", None  # of no more use, and so not stored
+        for row in rows.values():
+            row.shed()
         if entries:
             write_entries(path := self._job.new_file("rows"), entries)
             self._folded.rows[self._name] = keep(path)

@@ -11,7 +11,7 @@ from cdc_assets.contract.work import KeptFile
 from cdc_assets.replay.job import Job, Redo, slot_of
 from cdc_assets.replay.kept import Kept
 from cdc_assets.replay.points import Point, at
-from cdc_assets.replay.records import Batch, Event, Marker
+from cdc_assets.replay.records import START, Batch, Event, Marker
 from cdc_assets.replay.seen import Prints, Seen, event_prints, keep_prints, plain_prints
 from cdc_assets.replay.spill import Shard, Spill
 from cdc_assets.replay.survey import Survey
@@ -19,7 +19,8 @@ from cdc_assets.replay.survey import Survey
 SHARD_BYTES = 64 * 2**20
 """The text that one task reads, and that one shard of transactions holds."""
 _FILES_A_TASK = 2000
-_FLUSH_RECORDS = 30_000
+_SMALL_FILE_BYTES = 2**20
+_WAITING_RECORDS = 10_000
 _EVENT_OVERHEAD_BYTES = 500
 
 
@@ -83,7 +84,7 @@ def take_in(task: IntakeTask) -> Intake | Redo:
     try:
         for file in task.files:
             for batch in task.job.reader.read(file):
-                taker.take_new(batch, file.is_copy)
+                taker.take_new(batch, file)
         if task.past and not task.files:
             taker.take_held(task.past)
     except Redo as redo:
@@ -99,20 +100,20 @@ class _Taker:
         self._waiting = Batch()
         self._prints: list[Prints] = []
 
-    def take_new(self, batch: Batch, is_copy: bool) -> None:
-        self._intake.survey.note_batch(batch, is_copy)
+    def take_new(self, batch: Batch, file: KeptFile) -> None:
+        """The records of small files wait for each other, since a batch has a cost of its own."""
+        self._intake.survey.note_batch(batch, file.is_copy)
         self._waiting.events += batch.events
         self._waiting.markers += batch.markers
         self._waiting.record_count += batch.record_count
-        if self._waiting.record_count >= _FLUSH_RECORDS or batch.record_count > 100:
+        if self._waiting.record_count >= _WAITING_RECORDS or file.size > _SMALL_FILE_BYTES:
             self._take_waiting()
 
     def take_held(self, past: Past) -> None:
         events = list(Shard([self._job.folder / file.name for file in past.held.events], 0, Event))
         markers = list(Shard([self._job.folder / file.name for file in past.held.markers], 0, Marker))
-        encoded = list(map(msgpack.encode, events))
-        self._refuse_settled_identities(past, events, event_prints(events, encoded))
-        self._spill(events, encoded, markers)
+        self._refuse_settled_identities(past, events)
+        self._spill(events, list(map(msgpack.encode, events)), markers)
 
     def finish(self) -> Intake:
         self._take_waiting()
@@ -125,33 +126,36 @@ class _Taker:
     def _take_waiting(self) -> None:
         events, markers = self._waiting.events, self._waiting.markers
         self._waiting = Batch()
-        encoded = list(map(msgpack.encode, events))
-        prints, marker_prints = event_prints(events, encoded), plain_prints(markers)
+        if implied := {marker for marker in markers if marker.implied}:  # every row may imply the same one
+            markers = [*implied, *(marker for marker in markers if not marker.implied)]
         if past := self._task.past:
-            seen = Seen(self._job, past.seen)
-            is_old, is_old_marker = seen.has(prints), seen.has(marker_prints)
-            for event in compress(events, is_old):
-                self._intake.survey.count(event.table, "repeat")
-            self._intake.survey.count(None, "repeat", sum(not m.implied for m in compress(markers, is_old_marker)))
-            events, encoded = list(compress(events, ~is_old)), list(compress(encoded, ~is_old))
-            markers = list(compress(markers, ~is_old_marker))
-            prints, marker_prints = prints[~is_old], marker_prints[~is_old_marker]
-            self._refuse_settled_identities(past, events, prints)
-        ids = {event.transaction for event in events} | {marker.transaction for marker in markers}
-        named = [name for name in ids if name is not None]
-        if past and Seen(self._job, past.seen).has(plain_prints(set(named) - past.held.ids)).any():
+            events, markers = self._without_repeats(past, events, markers)
+            self._refuse_settled_identities(past, events)
+        ids = {name for record in (*events, *markers) if (name := record.transaction) is not None}
+        if past and Seen(self._job, past.seen).has(plain_prints(ids - past.held.ids)).any():
             raise Redo("a record has the id of a settled transaction")
-        self._prints += [prints, marker_prints, plain_prints(named)]
+        encoded = list(map(msgpack.encode, events))
+        self._prints += [event_prints(events, encoded), plain_prints(markers), plain_prints(ids)]
         self._spill(events, encoded, markers)
 
-    def _refuse_settled_identities(self, past: Past, events: list[Event], prints: Prints) -> None:
+    def _without_repeats(
+        self, past: Past, events: list[Event], markers: list[Marker]
+    ) -> tuple[list[Event], list[Marker]]:
+        seen, survey = Seen(self._job, past.seen), self._intake.survey
+        is_old, is_old_marker = seen.has(event_prints(events)), seen.has(plain_prints(markers))
+        for event in compress(events, is_old):
+            survey.count(event.table, "repeat")
+        survey.count(None, "repeat", sum(not marker.implied for marker in compress(markers, is_old_marker)))
+        return list(compress(events, ~is_old)), list(compress(markers, ~is_old_marker))
+
+    def _refuse_settled_identities(self, past: Past, events: list[Event]) -> None:
         early = []
-        for index, event in enumerate(events):
+        for event in events:
             if event.position is None or event.operation in ("snapshot", "truncate"):
                 raise Redo("a snapshot row, a truncate or an event without a position came")
             if at(event.position) <= past.frontier:
-                early.append(index)
-        if Seen(self._job, past.seen).has_other_copy(prints[early]):
+                early.append(event)
+        if Seen(self._job, past.seen).has_other_copy(event_prints(early)):
             raise Redo("an event may conflict with a settled one")
 
     def _spill(self, events: list[Event], encoded: list[bytes], markers: list[Marker]) -> None:
@@ -160,7 +164,7 @@ class _Taker:
         for event, data in zip(events, encoded, strict=True):
             weights[event.table] = weights.get(event.table, 0) + len(data) + _EVENT_OVERHEAD_BYTES
             if event.operation == "snapshot":
-                self._intake.survey.note_snapshot_row(event, event.position or b"", self._job.reader)
+                self._intake.survey.note_snapshot_row(event, event.position or START, self._job.reader)
                 shards[slot_of(data) % shard_count].append(Raw(data))
             elif event.transaction is None:
                 shards[slot_of(event.position or data) % shard_count].append(Raw(data))

@@ -1,26 +1,20 @@
-"""A table's files across runs: a base, then a layer for each batch, merged as they pile up."""
+"""A table's files across runs: a base, then a layer for each batch."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.parquet as pq
 from msgspec import Struct
 
 from cdc_assets.contract.reports import Rows
 from cdc_assets.contract.work import Workers
 from cdc_assets.replay.columns import Layout
-from cdc_assets.replay.job import SLOTS, Job, add_counts
-from cdc_assets.replay.kept import Kept, keep_parquet
+from cdc_assets.replay.job import SLOTS, add_counts
+from cdc_assets.replay.kept import Kept
 from cdc_assets.replay.publishing import Part, PartTask, publish_parts
-from cdc_assets.replay.seen import keep_prints, read_prints
 
-PILE = 8
-"""This many layers of one level, or small files of one kind, are merged."""
-_REBASE_SHARE = 0.15
 _PART_BYTES = 4 * 2**20
-_SMALL_FILE_BYTES = 2**18
+"""The stored rows that one task publishes."""
 
 
 class Layer(Struct):
@@ -71,14 +65,6 @@ class Stack(Struct):
         removed = [file for change in changes for file in change.removed]
         return Rows([folder / file.name for file in added], [folder / file.name for file in removed])
 
-    def layers_to_merge(self) -> int:
-        """How many of the newest layers are due."""
-        if len(self.layers) <= PILE:
-            return 0
-        if sum(layer.entry_count for layer in self.layers[1:]) > _REBASE_SHARE * self.layers[0].entry_count:
-            return len(self.layers)
-        return PILE if len({layer.level for layer in self.layers[-PILE:]}) == 1 else 0
-
 
 def merging(empty: PartTask, sources: list[Kept]) -> list[PartTask]:
     """The tasks that merge files of rows, a range of slots each."""
@@ -103,19 +89,3 @@ def add_layers(stacks: dict[str, Stack], tasks: list[PartTask], workers: Workers
         stacks[task.table].ended += ended
     for table, layer in layers.items():
         stacks[table].layers.append(layer)
-
-
-def merge_small_files(job: Job, files: list[Kept], workers: Workers) -> list[Kept]:
-    small = [file for file in files if file.size < _SMALL_FILE_BYTES][: PILE * PILE]
-    if len(small) <= PILE:
-        return files
-    [merged] = workers.map(_concatenate, [(job, small)])
-    return [file for file in files if file not in small] + merged
-
-
-def _concatenate(task: tuple[Job, list[Kept]]) -> list[Kept]:
-    job, files = task
-    paths = [job.folder / file.name for file in files]
-    if paths[0].suffix == ".seen":
-        return keep_prints(job, [read_prints(path) for path in paths])
-    return [keep_parquet(job.new_file("parquet"), pa.concat_tables(pq.ParquetFile(path).read() for path in paths))]

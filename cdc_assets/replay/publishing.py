@@ -158,8 +158,8 @@ class _Writer:
         decoded = {n: iter(self._job.reader.values(self._shapes[n], images)) for n, images in by_shape.items()}
         values = [next(decoded[event.shape]) for event in events]
         for event, each in zip(events, values, strict=True):
-            for name in event.unavailable:
-                each[name] = None
+            if event.unavailable:
+                each.update(dict.fromkeys(event.unavailable))
             for name in self._layout.valid_after:
                 if name in each and self._is_stale(event, name):
                     each[name] = None

@@ -12,7 +12,7 @@ from cdc_assets.replay.columns import lay_out
 from cdc_assets.replay.fold import Account
 from cdc_assets.replay.job import Job, Tallies, add_counts
 from cdc_assets.replay.layers import Stack, add_layers
-from cdc_assets.replay.points import NEVER, NOWHERE, Point, position_of
+from cdc_assets.replay.points import NEVER, Point, position_of
 from cdc_assets.replay.publishing import PartTask
 from cdc_assets.replay.snapshots import Beginning
 from cdc_assets.replay.state import State
@@ -104,7 +104,7 @@ class _Reporter:
         state, boundary = self._state, self._beginning.boundaries[table]
         if state.stops[table] != NEVER and self._job.rules.rules.block == "publish_nothing":
             return None, None
-        commit, time = state.reaches.get(table, (NOWHERE, None))
+        commit, time = state.reaches[table]
         if commit > boundary:
             return self._job.spell_point(commit), time
         snapshot = state.survey.snapshots.get(position_of(boundary)) if boundary else None

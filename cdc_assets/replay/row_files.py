@@ -1,6 +1,8 @@
 """Rows on disk, in small compressed blocks ordered by the key's slot, so that a few keys are found without the rest."""
 
-from collections.abc import Collection, Iterator, Sequence
+import mmap
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -21,7 +23,8 @@ class Entry(Struct, array_like=True, gc=False):
     """The row that the key had in the files before this one."""
 
 
-_decode_block = msgpack.Decoder(list[Raw]).decode
+_split_block = msgpack.Decoder(list[Raw]).decode
+_decode_entries = msgpack.Decoder(list[Entry]).decode
 _decode_entry = msgpack.Decoder(Entry).decode
 
 
@@ -38,37 +41,42 @@ def write_entries(path: Path, entries: Sequence[Entry]) -> None:
         file.writelines([*blocks, offsets.tobytes(), slots[order].tobytes(), len(entries).to_bytes(8)])
 
 
-def find_entries(path: Path, keys: Collection[str], slots: Sequence[int]) -> Iterator[Entry]:
-    file = _RowFile(path)
-    found = file.read(np.flatnonzero(np.isin(file.slots, np.array(slots, _SLOT))).tolist())
-    return (entry for entry in found if entry.key in keys)
+def find_rows(paths: Sequence[Path], keys: Collection[str]) -> dict[str, Row]:
+    """The newest row of each key that has one. The files are given oldest first."""
+    wanted = np.array(sorted({slot_of(key.encode()) for key in keys}), _SLOT)
+    found: dict[str, Row | None] = {}
+    for path in paths if keys else ():
+        file = _RowFile(path)
+        starts, ends = file.slots.searchsorted(wanted), file.slots.searchsorted(wanted, "right")
+        spans = zip(starts[starts < ends].tolist(), ends[starts < ends].tolist(), strict=True)
+        entries = file.pick(index for start, end in spans for index in range(start, end))
+        found |= {entry.key: entry.row for entry in entries if entry.key in keys}
+    return {key: row for key, row in found.items() if row is not None}
 
 
 def read_entries(path: Path, slots: range) -> Iterator[Entry]:
     file = _RowFile(path)
     start, end = file.slots.astype(np.int64).searchsorted([slots.start, slots.stop]).tolist()
-    return file.read(range(start, end))
+    for number in range(start // _BLOCK_ENTRIES, -(-end // _BLOCK_ENTRIES) if start < end else 0):
+        first = number * _BLOCK_ENTRIES
+        yield from _decode_entries(file.block(number))[max(start - first, 0) : end - first]
 
 
 class _RowFile:
     def __init__(self, path: Path) -> None:
-        self._path = path
         with path.open("rb") as file:
-            file.seek(-8, 2)
-            count = int.from_bytes(file.read())
-            offset_bytes = (-(-count // _BLOCK_ENTRIES) + 1) * _OFFSET.itemsize
-            file.seek(-8 - count * _SLOT.itemsize - offset_bytes, 2)
-            self._offsets: list[int] = np.frombuffer(file.read(offset_bytes), _OFFSET).tolist()
-            self.slots = np.frombuffer(file.read(count * _SLOT.itemsize), _SLOT)
+            self._data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+        count = int.from_bytes(self._data[-8:])
+        slots_start = len(self._data) - 8 - count * _SLOT.itemsize
+        offsets_start = slots_start - (-(-count // _BLOCK_ENTRIES) + 1) * _OFFSET.itemsize
+        self._offsets = np.frombuffer(self._data[offsets_start:slots_start], _OFFSET)
+        self.slots = np.frombuffer(self._data[slots_start:-8], _SLOT).copy()
+        self._decompress = zstandard.ZstdDecompressor().decompress
 
-    def read(self, indexes: Sequence[int]) -> Iterator[Entry]:
-        decompress = zstandard.ZstdDecompressor().decompress
-        current, block = -1, []
-        with self._path.open("rb") as file:
-            for index in indexes:
-                number, within = divmod(index, _BLOCK_ENTRIES)
-                if number != current:
-                    file.seek(self._offsets[number])
-                    block = _decode_block(decompress(file.read(self._offsets[number + 1] - self._offsets[number])))
-                    current = number
-                yield _decode_entry(block[within])
+    def block(self, number: int) -> bytes:
+        return self._decompress(self._data[self._offsets[number] : self._offsets[number + 1]])
+
+    def pick(self, indexes: Iterable[int]) -> Iterator[Entry]:
+        for number, within in groupby(indexes, lambda index: index // _BLOCK_ENTRIES):
+            block = _split_block(self.block(number))
+            yield from (_decode_entry(block[index % _BLOCK_ENTRIES]) for index in within)

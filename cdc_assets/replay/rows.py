@@ -23,6 +23,12 @@ class Row(Struct, array_like=True, gc=False):
     removed_by: Event | None = None
     """Set on a deleted row that the rules keep."""
 
+    def shed(self) -> None:
+        """Drop what is of no more use, before the row is stored."""
+        self.written_by.before, self.written_by.link = b"", None
+        for event, _ in self.carried:
+            event.before, event.link = b"", None
+
 
 class Table:
     """The rows of some keys of one table. Changes are noted in `journal`, so that a commit can be taken back."""
@@ -32,6 +38,7 @@ class Table:
         self.journal: list[tuple[str, Row | None]] = []
         """Each key that was changed, with the row that it had."""
         self._images = images
+        self._gives: dict[tuple[int, tuple[str, ...]], frozenset[str]] = {}
         self._is_strict = not job.upserts
         self._keeps_deleted = job.rules.rules.deleted_rows == "keep"
         self._pairs: dict[Spot, Row | None] = dict.fromkeys(_pairs(changes))
@@ -106,8 +113,8 @@ class Table:
         return tuple(carried)
 
     def _given(self, event: Event) -> frozenset[str]:
-        names = self._images.names(event)
-        return names.difference(event.unavailable) if event.unavailable else names
+        image = (event.shape, event.unavailable)
+        return self._gives.get(image) or self._gives.setdefault(image, self._images.names(event) - {*event.unavailable})
 
 
 def _pairs(changes: list[Event]) -> list[Spot]:

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import shutil
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -10,7 +11,8 @@ from cdc_assets.contract.errors import UsageError
 from cdc_assets.contract.reports import Outcome
 from cdc_assets.contract.rules import Rules
 from cdc_assets.contract.work import KeptFile, Workers
-from cdc_assets.replay.advance import Advance, compact
+from cdc_assets.replay.advance import Advance
+from cdc_assets.replay.compaction import compact
 from cdc_assets.replay.job import Job, Redo
 from cdc_assets.replay.points import NEVER
 from cdc_assets.replay.records import Position
@@ -37,12 +39,15 @@ def replay(
     saved = None if full or has_delta_log or as_of is not None else load_state(job)
     sweep(job, saved.kept_files() if saved else ())
     job.scratch.mkdir(exist_ok=True)
-    if as_of is None:
-        settled, shown = _settle_and_show(job, files, saved, workers)
-        beginning = find_beginning(job, shown.survey, NEVER)
-    else:
-        settled, shown = State(), State()
-        beginning = Advance(job, shown, workers).run(files, False, _cutoff(job, as_of))
+    try:
+        if as_of is None:
+            settled, shown = _settle_and_show(job, files, saved, workers)
+            beginning = find_beginning(job, shown.survey, NEVER)
+        else:
+            settled, shown = State(), State()
+            beginning = Advance(job, shown, workers).run(files, may_hold=False, as_of=_cutoff(job, as_of))
+    finally:
+        shutil.rmtree(job.scratch, ignore_errors=True)
     if rules.rules.block == "publish_nothing":
         empty_stopped_tables(job, shown := shown.copy(), workers)
     sweep(job, [*settled.kept_files(), *shown.kept_files()])

@@ -24,12 +24,13 @@ _CONTENT_BITS = np.uint64(24)
 _CONTENT_MASK = np.uint64(2**24 - 1)
 
 
-def event_prints(events: Sequence[Event], encoded: Sequence[bytes]) -> Prints:
+def event_prints(events: Sequence[Event], encoded: Sequence[bytes] = ()) -> Prints:
+    """Pass the events' encodings if they are at hand."""
     encode, number = msgpack.encode, int.from_bytes
     identities = [
         number(encode((e.table, e.operation, e.position, e.key, e.variant))) % _IDENTITY_PRIME for e in events
     ]
-    contents = np.fromiter(map(zlib.crc32, encoded), np.uint64, len(encoded))
+    contents = np.fromiter(map(zlib.crc32, encoded or map(encode, events)), np.uint64, len(events))
     return np.array(identities, np.uint64) << _CONTENT_BITS | contents & _CONTENT_MASK
 
 
@@ -49,7 +50,7 @@ def keep_prints(job: Job, prints: Sequence[Prints]) -> list[Kept]:
 
 
 def read_prints(path: Path) -> Prints:
-    return np.memmap(path, _PRINT, mode="r")
+    return np.asarray(np.memmap(path, _PRINT, mode="r"))
 
 
 class Seen:
@@ -57,17 +58,19 @@ class Seen:
         self._paths = [job.folder / file.name for file in files]
 
     def has(self, prints: Prints) -> NDArray[np.bool_]:
-        return self._count(prints, prints) > 0
+        order = prints.argsort()  # sorted needles are found much faster
+        needles, found = prints[order], np.zeros(len(prints), np.bool_)
+        for kept in map(read_prints, self._paths if len(prints) else ()):
+            found[order[kept.take(kept.searchsorted(needles), mode="clip") == needles]] = True
+        return found
 
     def has_other_copy(self, prints: Prints) -> bool:
         """Whether an event with the identity of one of these was seen to say something else."""
-        return bool((self._count(prints & ~_CONTENT_MASK, prints | _CONTENT_MASK) > self._count(prints, prints)).any())
-
-    def _count(self, lowest: Prints, highest: Prints) -> NDArray[np.int64]:
-        counts = np.zeros(len(lowest), np.int64)
-        if len(lowest):
-            order = lowest.argsort()  # sorted needles are found much faster
-            lowest, highest = lowest[order], highest[order]
-            for kept in map(read_prints, self._paths):
-                counts[order] += kept.searchsorted(highest, "right") - kept.searchsorted(lowest, "left")
-        return counts
+        for kept in map(read_prints, self._paths if len(prints) else ()):
+            same_identity = kept.searchsorted(prints | _CONTENT_MASK, "right") - kept.searchsorted(
+                prints & ~_CONTENT_MASK
+            )
+            same_content = kept.searchsorted(prints, "right") - kept.searchsorted(prints)
+            if (same_identity > same_content).any():
+                return True
+        return False

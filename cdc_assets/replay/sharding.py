@@ -7,8 +7,8 @@ from pathlib import Path
 from cdc_assets.replay.job import Job
 from cdc_assets.replay.spill import Shard, spill_all
 
-SHARD_WEIGHT = 100 * 2**20
-"""About the memory that the events of one shard take."""
+SHARD_WEIGHT = 48 * 2**20
+"""About the memory that the events of one shard take. A larger one folds more slowly, outside the processor's cache."""
 
 Knot = tuple[str, list[str]]
 """A table, and keys of it whose rows depend on each other."""

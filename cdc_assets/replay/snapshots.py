@@ -26,6 +26,7 @@ class SnapshotTimes:
         timed = sorted((position, each.time) for position, each in snapshots.items() if each.time is not None)
         self._timed = timed
         self._points = [at(position) for position, _ in timed]
+        self.last = max(self._points, default=NOWHERE)
         self._least_time_from = list(accumulate((time for _, time in reversed(timed)), min))[::-1]
 
     def newest_before(self, time: int | None) -> Position:

@@ -1,16 +1,19 @@
 """Scratch files that carry items from one round of tasks to the next, sorted into shards."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+import numpy as np
 from msgspec import msgpack
 
 Item = TypeVar("Item")
 
 _PIECE_ITEMS = 20_000
 _FOOTER_BYTES = 8
+_INDEX = np.dtype("<i8")
 
 
 class Spill:
@@ -19,7 +22,8 @@ class Spill:
     def __init__(self, path: Path) -> None:
         self.shards: defaultdict[int, list[Any]] = defaultdict(list)
         self._path = path
-        self._pieces: dict[int, list[tuple[int, int]]] = {}
+        self._pieces: list[tuple[int, int, int]] = []
+        """The shard, offset and length of each."""
 
     def flush(self) -> None:
         if not self.shards:
@@ -28,7 +32,7 @@ class Spill:
             for shard, items in self.shards.items():
                 for start in range(0, len(items), _PIECE_ITEMS):
                     piece = msgpack.encode(items[start : start + _PIECE_ITEMS])
-                    self._pieces.setdefault(shard, []).append((file.tell(), len(piece)))
+                    self._pieces.append((shard, file.tell(), len(piece)))
                     file.write(piece)
         self.shards.clear()
 
@@ -37,7 +41,7 @@ class Spill:
         self.flush()
         if not self._pieces:
             return []
-        index = msgpack.encode(self._pieces)
+        index = np.array(self._pieces, _INDEX).tobytes()
         with self._path.open("ab") as file:
             file.write(index + len(index).to_bytes(_FOOTER_BYTES))
         return [self._path]
@@ -55,7 +59,7 @@ class Shard(Generic[Item]):
 
     def __init__(self, paths: Iterable[Path], number: int, kind: type[Item]) -> None:
         self._decode = msgpack.Decoder(list[kind]).decode  # type: ignore[valid-type]
-        self._pieces = {path: _index_of(path).get(number, []) for path in paths}
+        self._pieces = {path: pieces for path in paths if (pieces := _find_pieces(path, number))}
         self.size = sum(length for pieces in self._pieces.values() for _, length in pieces)
 
     def pieces(self) -> Iterator[list[Item]]:
@@ -70,12 +74,14 @@ class Shard(Generic[Item]):
             yield from piece
 
 
-def _index_of(path: Path) -> dict[int, list[tuple[int, int]]]:
-    with path.open("rb") as file:
-        file.seek(-_FOOTER_BYTES, 2)
-        length = int.from_bytes(file.read())
-        file.seek(-_FOOTER_BYTES - length, 2)
-        return msgpack.decode(file.read(length), type=dict[int, list[tuple[int, int]]])
+def _find_pieces(path: Path, shard: int) -> list[list[int]]:
+    with path.open("rb", buffering=0) as file:
+        file.seek(-_FOOTER_BYTES, os.SEEK_END)
+        length = int.from_bytes(file.read(_FOOTER_BYTES))
+        file.seek(-_FOOTER_BYTES - length, os.SEEK_END)
+        index = np.frombuffer(file.read(length), _INDEX).reshape(-1, 3)
+    pieces: list[list[int]] = index[index[:, 0] == shard, 1:].tolist()
+    return pieces
 
 
 def discard(paths: Iterable[Path]) -> None:

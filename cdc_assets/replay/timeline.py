@@ -15,6 +15,7 @@ from cdc_assets.replay.spill import Shard, spill_all
 
 Reach = tuple[Point, int | None]
 """A commit, and the greatest time among the transactions there."""
+NO_REACH: Reach = (NOWHERE, None)
 
 
 class Commit(Struct, array_like=True, gc=False):
@@ -73,9 +74,13 @@ def find_gaps(task: tuple[list[Path], list[Path], int]) -> set[Position]:
 
 
 def find_reach(task: tuple[Path, list[Point]]) -> list[Reach]:
-    """For each stop, the greatest commit below it."""
     path, stops = task
-    commits = [commit for commit in Shard([path], 0, Commit) if commit.is_reached]
+    return reaches_in(Shard([path], 0, Commit), stops)
+
+
+def reaches_in(timeline: Iterable[Commit], stops: list[Point]) -> list[Reach]:
+    """For each stop, the greatest commit below it."""
+    commits = [commit for commit in timeline if commit.is_reached]
     points = [commit.point for commit in commits]
     reaches: list[Reach] = []
     for stop in stops:

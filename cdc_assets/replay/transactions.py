@@ -1,6 +1,8 @@
 """Which transaction each record belongs to, where that transaction commits, and whether it came whole."""
 
+from bisect import bisect_left
 from collections.abc import Container, Iterable, Iterator, Mapping
+from operator import itemgetter
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -12,6 +14,8 @@ from cdc_assets.replay.job import least
 from cdc_assets.replay.points import NEVER, NOWHERE
 from cdc_assets.replay.records import START, Event, Marker, Position
 from cdc_assets.replay.snapshots import Beginning
+
+_END_POSITION = itemgetter(0)
 
 
 class Flaw(NamedTuple):
@@ -141,7 +145,9 @@ class Transaction:
     def judge(self, scope: Container[str]) -> tuple[list[str], Flaw | None]:
         """The tables that it touches, and the first thing wrong with it."""
         declared, observed = self.declared(), self.observed
-        touched = [table for table in (observed | declared if declared else observed) if table in scope]
+        if declared == observed and self.begins:
+            return [table for table in observed if table in scope], None
+        touched = [table for table in observed | (declared or {}) if table in scope]
         if declared is None:
             totals = [end.total for end in self.ends if end.total is not None]
             if self.ends and not totals and self.at_least > len(self.links):
@@ -152,7 +158,7 @@ class Transaction:
                 return touched, Flaw(
                     Reason.INCOMPLETE_TRANSACTION, dict.fromkeys(touched, (total, len(self.links))), True
                 )
-        elif declared != observed and any(declared.get(table, 0) != observed.get(table, 0) for table in touched):
+        elif any(declared.get(table, 0) != observed.get(table, 0) for table in touched):
             counts = {table: (declared.get(table, 0), observed.get(table, 0)) for table in touched}
             return touched, Flaw(Reason.INCOMPLETE_TRANSACTION, dict(counts), False)
         if self.awaits_end or (not self.begins and any(end.needs_begin for end in self.ends)):
@@ -182,19 +188,18 @@ class Transactions:
     def _add_end(self, end: Marker) -> None:
         position = end.position or NEVER
         ended = self._ended.setdefault(end.transaction, [])
-        transaction = next((each for place, each in ended if place == position), None) if ended else None
-        if transaction is None:
-            ended.append((position, transaction := Transaction(end.transaction)))
-            ended.sort(key=lambda each: each[0])
-        transaction.ends.append(end)
+        index = bisect_left(ended, position, key=_END_POSITION)
+        if index == len(ended) or ended[index][0] != position:
+            ended.insert(index, (position, Transaction(end.transaction)))
+        ended[index][1].ends.append(end)
 
     def named(self, name: str, position: Position | None) -> Transaction:
-        if ended := self._ended.get(name):
-            if position is None:
-                return ended[-1][1]
-            for end, transaction in ended:
-                if position <= end:
-                    return transaction
+        """That of the first end marker with this id at or after the position, since ids are reused."""
+        ended = self._ended.get(name)
+        if ended and (position is None or position <= ended[-1][0]):
+            return ended[
+                -1 if position is None or len(ended) == 1 else bisect_left(ended, position, key=_END_POSITION)
+            ][1]
         return self._open.get(name) or self._open.setdefault(name, Transaction(name))
 
     def add_lone(self, event: Event) -> None:

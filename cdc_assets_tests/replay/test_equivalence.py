@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from cdc_assets.replay import advance, intake, layers, ordering, sharding
+from cdc_assets.replay import advance, compaction, intake, ordering, sharding
 from cdc_assets_tests.properties.cases import make_case, producer_for, seeds, shown_on_failure
 from cdc_assets_tests.properties.faults import damage, nonsense, random_choices
 from cdc_assets_tests.properties.source import TABLES, Source
@@ -21,7 +21,7 @@ def make_everything_small(patch, random):
     patch.setattr(sharding, "SHARD_WEIGHT", random.choice([1_500, 6_000]))
     patch.setattr(advance, "FEW_RECORDS", 0)
     patch.setattr(ordering, "HELD_RECORDS", random.choice([8, 1_000]))
-    patch.setattr(layers, "PILE", 2)
+    patch.setattr(compaction, "PILE", 2)
 
 
 def assert_cuts_do_not_count(case, folder, monkeypatch, random, runs):
