@@ -28,9 +28,9 @@ class Shape(NamedTuple):
 
 
 _SIGNED = {"tinyint": 8, "smallint": 16, "integer": 32, "bigint": 64, "hugeint": 128}
-_INTEGERS = {name: (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1) for name, bits in _SIGNED.items()} | {
-    f"u{name}": (0, 2**bits - 1) for name, bits in _SIGNED.items()
-}
+_INTEGERS: dict[str, tuple[int, int]] = {
+    name: (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1) for name, bits in _SIGNED.items()
+} | {f"u{name}": (0, 2**bits - 1) for name, bits in _SIGNED.items()}
 _MAX_DECIMAL_DIGITS = 38
 _DOUBLE = Shape(Kind.FLOAT, 53)
 _NAMED = {name: Shape(Kind.INTEGER, len(str(high))) for name, (_, high) in _INTEGERS.items()} | {

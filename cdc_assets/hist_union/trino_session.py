@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
+from json import JSONDecodeError
 from typing import Any
 
 import trino
@@ -35,6 +36,11 @@ class TrinoSession(Session):
         except TrinoQueryError as error:
             kind = Unsupported if error.error_name == "NOT_SUPPORTED" else DatabaseError
             raise kind(f"Trino refused a statement: {error.message} (query {error.query_id}).") from error
+        except (JSONDecodeError, KeyError) as error:  # how the client meets an answer in another protocol
+            raise DatabaseError(
+                f"Cannot talk to Trino at {self._address.host}: something else answered.",
+                "Check the host and the port in 'hist_union.database'.",
+            ) from error
         except (trino.exceptions.Error, HttpError, RequestException) as error:
             raise DatabaseError(
                 f"Cannot talk to Trino at {self._address.host}: {error}",
