@@ -10,7 +10,7 @@ from cdc_assets.contract.reasons import Reason
 from cdc_assets.contract.reports import Problem
 from cdc_assets.replay.findings import AT_BOOTSTRAP, Finding
 from cdc_assets.replay.intake import Held
-from cdc_assets.replay.job import SLOTS, Job, Tallies, slot_of
+from cdc_assets.replay.job import SLOTS, Job, Tallies, slot_of, without_cycle_search
 from cdc_assets.replay.kept import keep
 from cdc_assets.replay.points import NEVER, NOWHERE, Point, at
 from cdc_assets.replay.records import DELETES, INSERTS, START, Event, Marker, Position
@@ -59,6 +59,7 @@ class Assembly:
     knots: list[Path] = field(default_factory=list)
 
 
+@without_cycle_search()
 def assemble(task: AssemblyTask) -> Assembly:
     shard = Shard(task.events, task.shard, Event)
     cached = list(shard.pieces()) if shard.size <= _CACHED_BYTES else None

@@ -18,7 +18,7 @@ from cdc_assets.replay.candidates import Images, Precedent
 from cdc_assets.replay.columns import Uses, add_uses, uses_of
 from cdc_assets.replay.distinct import Sifted, sift
 from cdc_assets.replay.findings import AT_BOOTSTRAP, Finding, problem_of
-from cdc_assets.replay.job import Job, add_counts, greatest
+from cdc_assets.replay.job import Job, add_counts, greatest, without_cycle_search
 from cdc_assets.replay.kept import Kept, keep, keep_parquet
 from cdc_assets.replay.ledger import ledger_rows
 from cdc_assets.replay.points import NOWHERE, Point, order_of
@@ -92,6 +92,7 @@ class Folded:
     """Spilled versions for the history."""
 
 
+@without_cycle_search()
 def fold_shard(task: FoldTask) -> Folded:
     by_table: defaultdict[str, list[Event]] = defaultdict(list)
     for piece in Shard(task.events, task.shard, Event).pieces():

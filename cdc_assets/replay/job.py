@@ -1,8 +1,10 @@
 """What every task is handed, and the few small things that all of them need."""
 
+import gc
 import uuid
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -72,6 +74,18 @@ class Job:
 
     def spell_point(self, point: Point) -> str | None:
         return self.spell(position_of(point))
+
+
+@contextmanager
+def without_cycle_search() -> Iterator[None]:
+    """For tasks that hold very many objects and no cycles, where Python's search for those only costs time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def slot_of(key: bytes) -> int:

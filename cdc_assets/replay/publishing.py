@@ -13,7 +13,7 @@ from msgspec import Struct
 from cdc_assets.contract.rules import AuditColumn
 from cdc_assets.replay.columns import Layout, moment
 from cdc_assets.replay.fold import Version
-from cdc_assets.replay.job import SLOTS, Job, add_counts
+from cdc_assets.replay.job import SLOTS, Job, add_counts, without_cycle_search
 from cdc_assets.replay.kept import Kept, keep, keep_parquet
 from cdc_assets.replay.points import Point, order_of
 from cdc_assets.replay.reading.values.buffers import of_flags, of_numbers, of_texts
@@ -61,6 +61,7 @@ class PartTask:
     ended: list[Path] = field(default_factory=list)
 
 
+@without_cycle_search()
 def publish_parts(tasks: list[PartTask]) -> list[tuple[Part, list[Kept]]]:
     """Each part, and the versions that its fold ended."""
     return [(_publish(task), _publish_ended(task)) for task in tasks]

@@ -91,7 +91,7 @@ def _cutoff(job: Job, as_of: str | datetime) -> Position | int:
         since = as_of.replace(tzinfo=as_of.tzinfo or UTC) - datetime(1970, 1, 1, tzinfo=UTC)
         return since // timedelta(microseconds=1)
     try:
-        return job.reader.position(as_of, len(job.rules.source.log_starts))
+        return job.reader.position(as_of)
     except ValueError:
         remedy = "Spell it as `complete_through` is spelled in the table state, or give a time."
         raise UsageError(f"{as_of!r} is not a position of this export.", remedy) from None

@@ -1,0 +1,171 @@
+"""What the replay keeps between runs: when it goes on from there, how large it gets, and what damage does."""
+
+import logging
+import os
+import pickle
+
+import pytest
+
+from cdc_assets.replay import advance, compaction, kept, state
+from cdc_assets_tests.replay.replayer import Replayer, facts, restarts
+from cdc_assets_tests.support import UNAVAILABLE, Log, delete, insert, key_change, rules_for, truncate, update
+
+
+@pytest.fixture
+def log():
+    return Log()
+
+
+@pytest.fixture
+def replayer(tmp_path, log, caplog, monkeypatch):
+    """It has run once, over rows 1 to 3 of table a. Its first file holds their transaction."""
+    caplog.set_level(logging.INFO, "cdc_assets.replay")
+    monkeypatch.setattr(advance, "FEW_RECORDS", 0)
+    rules = rules_for("a", "b")
+    rules["tables"]["public.a"]["history"] = True
+    replayer = Replayer(tmp_path, rules)
+    replayer.first = log.commit(*(insert("a", id=n, v=f"v{n}", big="kept") for n in (1, 2, 3)))
+    replayer.deliver(replayer.first).run()
+    return replayer
+
+
+def assert_goes_on(replayer, caplog):
+    """The run needs none of the files that an earlier one read."""
+    expected = replayer.afresh()
+    hidden = [file.blob for file in replayer.files[:-1]]
+    for blob in hidden:
+        blob.rename(blob.with_suffix(".hidden"))
+    outcome = replayer.run()
+    for blob in hidden:
+        blob.with_suffix(".hidden").rename(blob)
+    assert restarts(caplog) == []
+    assert facts(outcome) == expected
+    return outcome
+
+
+def test_a_batch_adds_and_removes_rows_and_leaves_earlier_files_alone(replayer, log, caplog):
+    before = replayer.run().tables["public.a"]
+    moved = key_change("a", {"id": 2}, {"id": 4, "v": "moved", "big": UNAVAILABLE})
+    replayer.deliver(log.commit(update("a", id=1, v="new", big=UNAVAILABLE), moved, delete("a", id=3)))
+    after = assert_goes_on(replayer, caplog).tables["public.a"]
+    assert set(before.files) < set(after.files) and after.removed
+
+
+def test_repeats_of_settled_records_are_counted_without_reading_those(replayer, log, caplog):
+    outcome = assert_goes_on(replayer.deliver(replayer.first + log.commit(insert("b", id=1))), caplog)
+    assert sum(tally.record_count for tally in outcome.accounting if tally.disposition == "repeat") == 5
+
+
+def test_an_export_may_end_anywhere_in_a_transaction(replayer, log, caplog):
+    records = log.commit(update("a", id=1, v="x", big="y"), insert("b", id=1)) + log.commit(delete("a", id=2))
+    statuses = []
+    for record in records:
+        statuses.append(assert_goes_on(replayer.deliver([record]), caplog).table_state[0].status)
+    assert statuses == ["complete", "blocked", "blocked", "complete", "complete", "blocked", "complete"]
+
+
+def test_topics_may_arrive_one_after_another(replayer, log, caplog):
+    records = [r for n in (5, 6, 7) for r in log.commit(insert("a", id=n, v="x", big="y"), insert("b", id=n))]
+    for topic in ("a", None, "b"):
+        replayer.deliver([record for record in records if record.get("source", {}).get("table") == topic])
+        outcome = assert_goes_on(replayer, caplog)
+    assert [(each.status, each.row_count) for each in outcome.table_state] == [("complete", 6), ("complete", 3)]
+
+
+def test_a_blocked_table_does_not_make_later_runs_start_over(replayer, log, caplog):
+    assert_goes_on(replayer.deliver(log.commit(update("a", id=9, v="x", big="y"))), caplog)
+    outcome = assert_goes_on(replayer.deliver(log.commit(delete("a", id=1), insert("b", id=1))), caplog)
+    assert [(each.status, each.row_count) for each in outcome.table_state] == [("blocked", 3), ("complete", 1)]
+
+
+def _rival(first, **changes):
+    return [first[1] | changes]
+
+
+@pytest.mark.parametrize(
+    ("late", "cause"),
+    [
+        (lambda log, first: _rival(first, after={"id": 1, "v": "other"}), "conflict"),
+        (lambda log, first: log.begin(1).write(insert("b", id=1)).commit(), "id of a settled transaction"),
+        (lambda log, first: log.commit(truncate("a")), "truncate"),
+        (lambda log, first: log.snapshot({"a": [{"id": 7}]}), "snapshot"),
+    ],
+)
+def test_a_batch_that_reaches_back_starts_over(replayer, log, caplog, late, cause):
+    assert facts(replayer.deliver(late(log, replayer.first)).run()) == replayer.afresh()
+    [said] = restarts(caplog)
+    assert cause in said
+
+
+def test_a_file_may_leave_and_rules_may_change(replayer, log):
+    replayer.deliver(log.commit(delete("a", id=1))).run()
+    replayer.rules["rules"] = {"deleted_rows": "keep"}
+    assert replayer.run().table_state[0].row_count == 3
+    replayer.rules["rules"] = {}
+    assert replayer.run().table_state[0].row_count == 2
+    replayer.files.pop()
+    assert replayer.run().table_state[0].row_count == 3
+
+
+def test_files_do_not_grow_in_number_with_the_runs(replayer, log, caplog, monkeypatch):
+    monkeypatch.setattr(compaction, "PILE", 3)
+    replayer.deliver(log.commit(*(insert("b", id=n, v=0) for n in range(100)))).run()
+    counts = []
+    for number in range(40):
+        outcome = replayer.deliver(log.commit(update("b", id=number % 7, v=number))).run()
+        counts.append(len(list(replayer.folder.iterdir())))
+    assert max(counts[20:]) <= max(counts[:20]) + 3
+    assert restarts(caplog) == []
+    assert facts(outcome) == replayer.afresh()
+
+
+@pytest.mark.parametrize("harm", [os.unlink, lambda path: path.write_bytes(path.read_bytes()[::-1])])
+def test_damage_to_any_kept_file_is_mended(replayer, log, harm):
+    replayer.deliver(log.commit(update("a", id=1, v="x", big="y")) + log.commit(insert("b", id=1))[:-1])
+    expected = replayer.afresh()
+    for suffix in ("", ".rows", ".parquet", ".seen", ".held"):
+        replayer.run()
+        harm(next(path for path in replayer.folder.iterdir() if path.suffix == suffix))
+        assert facts(replayer.run()) == expected
+
+
+def test_a_run_may_fail_at_any_write(replayer, log, monkeypatch):
+    def failing_sync(path):
+        if (left := syncs.pop()) == 0:
+            raise OSError("no space left")
+        syncs.append(left - 1)
+
+    for fails_at in range(100):
+        replayer.deliver(log.commit(update("a", id=1, v=f"run {fails_at}", big=UNAVAILABLE)))
+        syncs = [fails_at]
+        with monkeypatch.context() as patch:
+            patch.setattr(kept, "sync", failing_sync)
+            patch.setattr(state, "sync", failing_sync)
+            try:
+                replayer.run()
+                break
+            except OSError:
+                leftovers = set(replayer.folder.iterdir())
+        assert facts(replayer.run()) == replayer.afresh()
+        assert leftovers - set(replayer.folder.iterdir())
+    assert 5 < fails_at < 99
+
+
+class _Cluster:
+    """Sends tasks and results through pickle, and runs every task twice."""
+
+    def map(self, function, tasks):
+        for task in tasks:
+            sent = pickle.dumps((function, task))
+            for _ in range(2):
+                remote_function, remote_task = pickle.loads(sent)
+                result = remote_function(remote_task)
+            yield pickle.loads(pickle.dumps(result))
+
+
+def test_tasks_may_run_elsewhere_and_twice(replayer, log):
+    replayer.deliver(log.commit(update("a", id=1, v="x", big=UNAVAILABLE)) + log.commit(insert("b", id=1))[:-1])
+    expected = replayer.afresh()
+    replayer.workers = _Cluster()
+    assert facts(replayer.run()) == expected
+    assert facts(replayer.deliver([]).run(full=True)) == expected
