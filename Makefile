@@ -47,6 +47,14 @@ test-spark: install ## The same releases on Spark, locally and on a small cluste
 test-packaging: install ## The wheel and a git URL, each installed outside the checkout
 	$(BIN)/pytest -q -m packaging cdc_assets_tests/packaging
 
+bench: install .tools/peers/.installed ## The same export through a bare DuckDB query, delta-rs, dlt and cdc-assets
+	PEERS_PYTHON=$(CURDIR)/.tools/peers/bin/python $(BIN)/python benchmarks/main_job.py peers
+
+.tools/peers/.installed: | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .tools/peers
+	$(BIN)/uv pip install --quiet --python .tools/peers/bin/python 'dlt[duckdb,parquet]' deltalake numpy
+	touch $@
+
 docs: install ## Write the reference pages from the code
 	$(BIN)/python scripts/write_reference.py
 
