@@ -19,7 +19,7 @@ from cdc_assets.formats.images import TableImages
 from cdc_assets.formats.normal import EVENTS, MARKS, UNREADABLE, Part, PartFacts, record_id
 from cdc_assets.formats.reading import Event, Mark, UnreadableRecord
 from cdc_assets.formats.splitting import Records, Unreadable
-from cdc_assets.formats.types.plain import canonical_json
+from cdc_assets.formats.types.plain import LONGEST_INTEGER, canonical_json, check_integers
 
 _BATCH_BYTES = 2**20  # of records; parsed, they take up to twenty times as much
 _UNREADABLE_BYTES = 200  # about what one takes while it waits to be written
@@ -63,6 +63,8 @@ class PartWriter:
             if isinstance(item, bytes):
                 size += len(item)
                 try:
+                    if len(item) > LONGEST_INTEGER:
+                        check_integers(item)
                     read(first_id + line, item)
                     continue
                 except msgspec.DecodeError as error:

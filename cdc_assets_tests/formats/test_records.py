@@ -57,6 +57,7 @@ def test_controls_are_counted(read):
     [
         ('{"op": "c", ', "not valid JSON"),
         ('{"op": NaN}', "not valid JSON"),
+        pytest.param('{"payload": null, "unread": -' + "1" * 4300 + "}", "out of range", id="long integer"),
         ("17", "not a JSON object"),
         ({"id": 1}, "not a Debezium event"),
         ({"action": "B"}, "wal2json"),

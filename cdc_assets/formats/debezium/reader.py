@@ -18,7 +18,7 @@ from cdc_assets.formats.debezium.schemas import parse_schema, read_layout
 from cdc_assets.formats.normal import Framing, MarkKind, Operation, SnapshotMark
 from cdc_assets.formats.part_writer import PartWriter
 from cdc_assets.formats.reading import Event, Layout, Mark, UnreadableRecord, as_name, log_finder
-from cdc_assets.formats.types.plain import exact_decoder, parse_json
+from cdc_assets.formats.types.plain import check_integers, exact_decoder, parse_json
 from cdc_assets.formats.types.spelling import DebeziumSpelling
 
 _OPERATIONS = {
@@ -94,6 +94,7 @@ class DebeziumReader:
         text: bytes = parse_json(content).encode()
         if nests_deeper(text, self._nesting):
             raise UnreadableRecord(f"it nests deeper than {self._nesting} levels (limits.nesting)")
+        check_integers(text)
         return text
 
     def _read_event(self, record_id: int, record: Record, source: Source, schema: bytes) -> None:

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-import msgspec
-
 from cdc_assets.contract.caveats import Limit
 from cdc_assets.contract.column_types import MAX_BITS, MAX_PRECISION, ColumnType, debezium_type
 from cdc_assets.formats.debezium.connectors import MYSQL, POSTGRESQL
@@ -35,10 +33,7 @@ _BASE_TYPES = {
 
 
 def parse_schema(text: bytes) -> Schema:
-    try:
-        schema = parse_json(text or b"null")
-    except msgspec.ValidationError:  # an integer too long to read
-        return {}
+    schema = parse_json(text or b"null")
     return schema if type(schema) is dict else {}
 
 
