@@ -41,7 +41,7 @@ test-s3: install .tools/minio/bin/minio ## Landing from a real S3 server
 	micromamba create --quiet --yes --prefix $(CURDIR)/.tools/minio --channel conda-forge minio-server
 
 test-spark: install ## The same releases on Spark, locally and on a small cluster; needs Java 17
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable '.[spark]'
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable '.[spark]'
 	$(BIN)/pytest -q -m spark cdc_assets_tests/spark
 
 test-packaging: install ## The wheel and a git URL, each installed outside the checkout
@@ -65,9 +65,9 @@ $(BIN)/uv:
 	$(BIN)/python -m pip install --quiet uv
 
 $(VENV)/.runtime: pyproject.toml | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable .
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable .
 	touch $@
 
 $(VENV)/.dev: pyproject.toml | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --editable '.[dev]'
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable '.[dev]'
 	touch $@

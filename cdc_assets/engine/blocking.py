@@ -75,14 +75,14 @@ class Policy:
                     self._skip(blocks, table, cause)
         return blocks
 
-    def show(self, blocks: Blocks, workspace: Workspace, *, empty_stopped: bool = False) -> None:
+    def show(self, blocks: Blocks, workspace: Workspace, *, prefix: str = "", empty_stopped: bool = False) -> None:
         """Give the SQL the tables `stops` and `skips`. With `empty_stopped`, a stop comes before even the snapshot."""
         stops = {
             table: "" if empty_stopped and table in blocks.stops else blocks.stops_at(table) for table in self._floors
         }
         skips = ((table, commit) for table, commits in blocks.skips.items() for commit in commits)
-        workspace.put("stops", stops.items(), table_name=pa.string(), stops_at=pa.string())
-        workspace.put("skips", skips, table_name=pa.string(), commit_position=pa.string())
+        workspace.put(f"{prefix}stops", stops.items(), table_name=pa.string(), stops_at=pa.string())
+        workspace.put(f"{prefix}skips", skips, table_name=pa.string(), commit_position=pa.string())
 
     def _bootstrap(self, table: str) -> str:
         return self._floors[table] + "\x01"

@@ -4,6 +4,7 @@ from itertools import groupby
 
 import pyarrow as pa
 
+from cdc_assets.contract.reports import Problem
 from cdc_assets.engine.blocking import Blocks
 from cdc_assets.engine.build import Build
 from cdc_assets.engine.carry import Commit, FateGroup, Rewind, paths
@@ -18,7 +19,7 @@ def fold_events(build: Build) -> None:
     workspace, progress, earlier = build.workspace, build.progress, build.earlier
     progress.row_findings = list(earlier.row_findings)
     progress.blocks = build.policy.decide(build.all_findings, workspace)
-    build.policy.show(progress.blocks, workspace)
+    build.policy.show(progress.blocks, workspace, prefix="first_")
     workspace.put("frontiers", earlier.folded_through.items(), table_name=pa.string(), folded_through=pa.string())
     workspace.view("due_events")
     if workspace.derive("truncates") and build.is_incremental:
@@ -61,13 +62,17 @@ def _find_row_faults(build: Build) -> list[Finding]:
     stops_at_first = choices.invalid_event == "block" and choices.block != "skip_transaction"
     workspace.configure(troubled_commits=len(build.rules.waivers) + 1 if stops_at_first else _ALL_COMMITS)
     blocks, assumed = build.progress.blocks, list[Finding]()
+    seen: set[frozenset[Problem]] = set()
     while True:
         _fold(build, blocks, [*build.progress.row_findings, *assumed])
         found = (
             merged(map(event_finding, workspace.fetch("row_fault_details"))) if workspace.derive("row_faults") else []
         )
-        if {finding.problem for finding in found} == {finding.problem for finding in assumed}:
+        problems = frozenset(finding.problem for finding in found)
+        if problems == {finding.problem for finding in assumed}:
             return found
+        assert problems not in seen, "the fold goes round in a circle"
+        seen.add(problems)
         assumed = found
         blocks = Blocks(blocks.stops, build.policy.decide_locally([*build.all_findings, *found]).skips)
 

@@ -86,7 +86,7 @@ class Archive:
                 if entry.sha256 not in seen and not seal.is_intact(thorough):
                     raise StoreError(
                         f"{seal.path} is damaged. It is the store's copy of {entry.path}.",
-                        "Deliver that file again or restore the copy from a backup. To go on without it, quarantine it.",
+                        "Deliver that file again, or restore the copy from a backup. Or quarantine the file.",
                     )
                 files.append(
                     KeptFile(entry.number, entry.path, entry.sha256, entry.size, seal.path, entry.sha256 in seen)

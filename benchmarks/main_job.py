@@ -1,0 +1,119 @@
+"""Measure the main job, and print the tables of docs/performance.md.
+
+python benchmarks/main_job.py peers|scale|shapes|spark [--events N ...]
+"""
+
+import argparse
+import multiprocessing
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from exports import Shape, write_export
+from measuring import Cost, measure, wrong_rows
+
+from cdc_assets import open_release
+
+HERE = Path(__file__).resolve().parent
+BIN = Path(sys.executable).parent
+PEERS_PYTHON = os.environ.get("PEERS_PYTHON", sys.executable)
+RUN = [BIN / "cdc-assets", "run", "--strict"]
+SHAPES = {
+    "Plain": (Shape(), 1),
+    "Embedded schemas": (Shape(embeds_schemas=True), 1),
+    "One transaction": (Shape(is_one_transaction=True), 1),
+    "One hot key": (Shape(has_hot_key=True), 1),
+    "200 tables": (Shape(tables=200), 1),
+    "300 columns": (Shape(extra_columns=292), 20),
+    "Files of 50 events": (Shape(events_per_file=50), 1),
+}
+"""Each with the divisor of the number of events that keeps its bytes in the same range."""
+
+
+@contextmanager
+def export_of(events: int, shape: Shape) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as folder:
+        writer = multiprocessing.Process(target=write_export, args=(Path(folder), events, shape))
+        writer.start()
+        writer.join()
+        yield Path(folder)
+
+
+def first_run(folder: Path, *options: str) -> Cost:
+    shutil.rmtree(folder / ".cdc", ignore_errors=True)
+    cost = measure([*RUN, *options], folder)
+    release = open_release(folder / ".cdc")
+    tables = {name.removeprefix("public."): release.files("tables", name) for name in release.table_names}
+    if wrong := wrong_rows(folder, tables):
+        raise SystemExit(f"cdc-assets got {wrong} rows wrong")
+    return cost
+
+
+def peer(folder: Path, name: str) -> tuple[Cost, int]:
+    shutil.rmtree(folder / "out", ignore_errors=True)
+    python = sys.executable if name == "floor" else PEERS_PYTHON
+    cost = measure([python, HERE / "peers.py", name], folder, {"RUNTIME__DLTHUB_TELEMETRY": "false"})
+    return cost, wrong_rows(folder, {file.stem: [file] for file in (folder / "out").glob("*.parquet")})
+
+
+def size_of(folder: Path) -> int:
+    return sum(file.stat().st_size for file in folder.rglob("*") if file.is_file())
+
+
+def row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def peers(sizes: list[int]) -> None:
+    row("Events", "Tool", "Seconds", "Peak MB", "Wrong rows")
+    for events in sizes:
+        with export_of(events, Shape()) as folder:
+            results = {name: peer(folder, name) for name in ("floor", "delta-rs", "dlt")} | {
+                "cdc-assets": (first_run(folder), 0)
+            }
+            for name, (cost, wrong) in results.items():
+                row(f"{events:,}", name, f"{cost.seconds:.1f}", f"{cost.peak_mb:,.0f}", f"{wrong:,}")
+
+
+def scale(sizes: list[int]) -> None:
+    row("Events", "Floor", "First run", "10,000 more", "Nothing new", "Peak MB", "Store, of the export")
+    for events in sizes:
+        with export_of(events, Shape()) as folder:
+            floor, first = peer(folder, "floor")[0], first_run(folder)
+            share = size_of(folder / ".cdc") / size_of(folder / "export")
+            shutil.copytree(folder / "batch", folder / "export", dirs_exist_ok=True)
+            batch, idle = measure(RUN, folder), measure(RUN, folder)
+            times = (f"{cost.seconds:.1f} s" for cost in (floor, first, batch, idle))
+            row(f"{events:,}", *times, f"{max(first.peak_mb, batch.peak_mb):,.0f}", f"{share:.0%}")
+
+
+def shapes(sizes: list[int]) -> None:
+    row("Shape", "Events", "Export MB", "Seconds", "Peak MB")
+    for name, (shape, divisor) in SHAPES.items():
+        for events in sizes:
+            with export_of(events // divisor, shape) as folder:
+                cost = first_run(folder)
+                megabytes = size_of(folder / "export") / 2**20
+                row(name, f"{events // divisor:,}", f"{megabytes:,.0f}", f"{cost.seconds:.1f}", f"{cost.peak_mb:,.0f}")
+
+
+def spark(sizes: list[int]) -> None:
+    row("Events", "Engine", "Seconds", "Peak MB of the Python driver", "Peak MB in all")
+    for events in sizes:
+        with export_of(events, Shape()) as folder:
+            for engine in ("duckdb", "spark"):
+                cost = first_run(folder, "--engine", engine)
+                row(f"{events:,}", engine, f"{cost.seconds:.0f}", f"{cost.main_peak_mb:,.0f}", f"{cost.peak_mb:,.0f}")
+
+
+if __name__ == "__main__":
+    suites = {suite.__name__: suite for suite in (peers, scale, shapes, spark)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("suite", choices=suites)
+    parser.add_argument("--events", type=int, nargs="+", default=[1_000_000])
+    arguments = parser.parse_args()
+    suites[arguments.suite](arguments.events)

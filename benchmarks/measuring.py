@@ -1,0 +1,44 @@
+"""Time a command with all the processes that it starts, and count the rows that it got wrong."""
+
+import contextlib
+import os
+import subprocess
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import duckdb
+import psutil
+
+
+class Cost(NamedTuple):
+    seconds: float
+    peak_mb: float
+    """Of the whole process tree."""
+    main_peak_mb: float
+    """Of the first process alone."""
+
+
+def measure(command: Sequence[str | Path], folder: Path, environment: Mapping[str, str] = {}) -> Cost:
+    began, peak, main_peak = time.monotonic(), 0, 0
+    process = psutil.Popen(command, cwd=folder, env={**os.environ, **environment}, stdout=subprocess.DEVNULL)
+    while process.poll() is None:
+        with contextlib.suppress(psutil.Error):
+            sizes = [each.memory_info().rss for each in (process, *process.children(recursive=True))]
+            peak, main_peak = max(peak, sum(sizes)), max(main_peak, sizes[0])
+        time.sleep(0.05)
+    if process.returncode:
+        raise SystemExit(f"{command} exited with {process.returncode}")
+    return Cost(time.monotonic() - began, peak / 2**20, main_peak / 2**20)
+
+
+def wrong_rows(folder: Path, tables: Mapping[str, Sequence[Path]]) -> int:
+    """The keys that are missing, extra, or differ from the truth in any column."""
+    wrong = 0
+    for table, files in tables.items():
+        truth = duckdb.read_parquet(str(folder / "truth" / f"{table}.parquet"))
+        as_text = ", ".join(f"{column}::varchar as {column}" for column in truth.columns)
+        found, true = duckdb.read_parquet(list(map(str, files))).project(as_text), truth.project(as_text)
+        wrong += len(found.except_(true).union(true.except_(found)).project("id").distinct())
+    return wrong

@@ -1,0 +1,95 @@
+import json
+import subprocess
+import sys
+
+import pytest
+import yaml
+
+from cdc_assets_tests.support import Log, insert, rules_for, update, without
+
+
+@pytest.fixture
+def folder(workspace):
+    """`a` and `b` stop at transaction 2, which lacks a record of `b`."""
+    log, space = Log(), workspace(rules_for("a", "b", "quiet"))
+    records = log.commit(insert("a", id=1, v="\x1b[2J[red]x"), insert("elsewhere", id=1))
+    records += without(log.commit(update("a", id=1, v="later"), insert("b", id=1), insert("b", id=2)), 2)
+    space.deliver("1.jsonl", records).run()
+    return space.folder
+
+
+def test_run_summarises_and_strict_has_its_own_exit_code(command, folder):
+    printed = command(folder, "run", "--strict", exits=3)
+    assert "Nothing new" in printed
+    assert "Records: 8 = 1 applied + 2 withheld + 1 out of scope + 4 control" in printed
+    assert "No record came for public.quiet. These came, and are not in the rules: public.elsewhere." in printed
+
+
+def test_status_and_problems_have_json(command, folder):
+    tables = json.loads(command(folder, "status", "--json"))["tables"]
+    assert [table["status"] for table in tables] == ["blocked", "blocked", "complete"]
+    problems = json.loads(command(folder, "problems", "--json"))
+    assert [(p["table_name"], p["missing_count"]) for p in problems] == [("public.a", 0), ("public.b", 1)]
+    assert {"file": "1.jsonl", "line": 8} in problems[0]["sources"]
+
+
+def test_query_reads_tables_and_the_ledger_and_writes_nothing(command, folder):
+    assert r"\x1b[2J[red]x" in command(folder, "query", "select v from public.a")
+    withheld = "select table_name, file, line from cdc.ledger where disposition = 'withheld' order by line"
+    assert (
+        command(folder, "query", withheld, "--csv") == "table_name,file,line\npublic.a,1.jsonl,6\npublic.b,1.jsonl,7\n"
+    )
+    assert "Tables: public.a" in command(folder, "query", "from orders", exits=2)
+    assert "only reads" in command(folder, "query", "copy public.a to 'a.csv'", exits=2)
+
+
+def test_explain_gives_a_waiver_that_works_when_pasted(command, folder):
+    printed = command(folder, "explain", "public.a")
+    assert "not whole in public.b" in printed
+    assert "Events declared: 2. Delivered: 1. Missing: 1." in printed
+    waiver = printed[printed.index("waivers:") :].partition("\n\n")[0]
+    rules = yaml.safe_load((folder / "cdc.yml").read_text()) | yaml.safe_load(waiver)
+    rules["waivers"].append({"problem": "p000", "by": "me", "why": "stale"})
+    (folder / "cdc.yml").write_text(yaml.safe_dump(rules))
+    assert "The waiver of p000 matches no problem." in command(folder, "run")
+    assert "public.a is partial" in command(folder, "explain", "public.a")
+
+
+def test_explain_tells_the_story_of_a_row(command, folder):
+    events = json.loads(command(folder, "explain", "public.a", "1", "--json"))
+    assert [(e["operation"], e["fate"], e["line"]) for e in events] == [
+        ("insert", "applied", 2),
+        ("update", "withheld", 6),
+    ]
+    assert events[1]["change"].endswith("x -> later")
+    assert "no event" in command(folder, "explain", "public.a", "9")
+    assert "Did you mean 'public.a'" in command(folder, "explain", "public.aa", exits=2)
+    assert "The key of public.a is (id)" in command(folder, "explain", "public.a", "1", "2", exits=2)
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        (
+            "export:\n  location: x\n  begins: empty\n  fromat: debezium\n",
+            "line 4: export: unknown key 'fromat'. Did you mean 'format'?",
+        ),
+        ("export: {location: x}\ntables: {a: {key: id}}", "export.begins: is required. Say how"),
+        ("export: {location: x, begins: empty}\ntables:\n  public.log:\n", "tables.public.log: the table has no key"),
+        ("store: a\nstore: b", "line 2: 'store' is given twice"),
+        ("store: s3://bucket/store", "atomic rename"),
+        ("export: {location: 's3://me:secret@bucket', begins: empty}", "Put them in the environment"),
+        ("rules:\n\tblock: freeze", "line 2"),
+        ("version: 1", "no 'export' section"),
+    ],
+)
+def test_bad_rules_are_explained(command, tmp_path, text, complaint):
+    (tmp_path / "cdc.yml").write_text(text)
+    assert complaint in command(tmp_path, "run", exits=2)
+
+
+def test_a_run_loads_neither_dagster_nor_pandas(folder):
+    script = (
+        "import sys, cdc_assets; cdc_assets.Project().run(full=True); print({'dagster', 'pandas'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=folder, text=True) == "set()\n"

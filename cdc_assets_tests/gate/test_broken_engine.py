@@ -1,0 +1,109 @@
+"""Break the engine on purpose, and see each check refuse what it builds."""
+
+import pytest
+
+from cdc_assets.engine import reporting, steps
+from cdc_assets.engine import workspace as engine_workspace
+from cdc_assets.engine.backend import sql_text
+from cdc_assets.engine.typing_sql import TypingSql
+from cdc_assets.project.gate import VerificationFailed
+from cdc_assets.verify import comparer
+from cdc_assets_tests.support import UNAVAILABLE, Log, delete, insert, rules_for, update, without
+
+
+def break_sql(file, old, new):
+    def patch(monkeypatch):
+        assert old in sql_text(file)
+        broken = sql_text(file).replace(old, new)
+        monkeypatch.setattr(engine_workspace, "sql_text", lambda name: broken if name == file else sql_text(name))
+
+    return patch
+
+
+def break_result(owner, function, change):
+    def patch(monkeypatch):
+        sound = getattr(owner, function)
+        monkeypatch.setattr(owner, function, lambda *arguments: change(sound(*arguments)))
+
+    return patch
+
+
+FAULTS = {
+    "a lost count": (break_result(reporting, "_accounting", lambda tallies: tallies[1:]), "records"),
+    "a wrong disposition": (break_sql("fates", "then 'withheld'", "then 'boundary'"), "accounting"),
+    "a lost ledger event": (
+        break_sql("published_ledger", "= $settled", "= $settled and operation <> 'delete'"),
+        "ledger",
+    ),
+    "a deleted row that stays": (
+        break_sql("needed_steps", "steps.ended_turn is null as", "not steps.is_partial as"),
+        "public.a",
+    ),
+    "a null for a kept value": (
+        break_sql("needed_steps", "origin_id is not null as needs", "origin_id is null as needs"),
+        "public.a",
+    ),
+    "a wrong type": (
+        break_result(TypingSql, "rows", lambda sql: f"select * replace (id::double as id) from ({sql})"),
+        "public.a",
+    ),
+    "a doubled row": (break_result(TypingSql, "rows", lambda sql: f"from ({sql}) union all from ({sql})"), "public.a"),
+    "a lost version": (break_result(TypingSql, "history", lambda sql: f"from ({sql}) offset 1"), "public.a (history)"),
+    "a wrong status": (
+        break_result(reporting, "table_states", lambda states: [s._replace(status="complete") for s in states]),
+        "table_state",
+    ),
+    "a wrong count in a problem": (
+        break_sql("transaction_faults", "else observed_count end", "else 0 end"),
+        "problems",
+    ),
+}
+
+
+@pytest.fixture
+def published(workspace):
+    """A sound release, and a further batch with a partial image, a delete and an incomplete transaction."""
+    log, rules = Log(), rules_for("a", "b")
+    rules["tables"]["public.a"]["history"] = True
+    space = workspace(rules)
+    space.deliver("1.jsonl", log.commit(insert("a", id=1, v="kept"), insert("a", id=2, v="gone"))).run()
+    later = log.commit(update("a", id=1, v=UNAVAILABLE), delete("a", id=2))
+    return space.deliver("2.jsonl", later + without(log.commit(insert("b", id=1), insert("b", id=2)), 1))
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_fault_fails_its_check_and_publishes_nothing(published, monkeypatch, fault):
+    patch, subject = FAULTS[fault]
+    before = published.current().id
+    patch(monkeypatch)
+    with pytest.raises(VerificationFailed) as refusal:
+        published.run(full=True)
+    assert subject in {verdict.subject for verdict in refusal.value.failures}
+    assert published.current().id == before
+
+
+def test_large_tables_are_refused_by_digest_and_still_show_rows(published, monkeypatch):
+    monkeypatch.setattr(comparer, "ROW_BY_ROW_UP_TO", 0)
+    FAULTS["a null for a kept value"][0](monkeypatch)
+    with pytest.raises(VerificationFailed, match=r"only_in='expected', id='1', v='kept'"):
+        published.run(full=True)
+
+
+def test_a_fault_in_kept_state_is_overcome_by_a_full_build(published, monkeypatch):
+    break_sql("carried_rows", "where age = 1", "where age = 2")(monkeypatch)
+    release = published.run(may_start_over=True)
+    assert "kept state failed" in published.warnings[0]
+    assert release.values("public.a", "id", "v") == [(1, "kept")]
+
+
+def test_a_file_altered_after_it_was_built_is_not_published(published, monkeypatch):
+    sound = steps.report
+
+    def report_then_swap(build, built_under):
+        sound(build, built_under)
+        tables = build.progress.outcome.tables
+        tables["public.a"].files[0].write_bytes(tables["public.b"].files[0].read_bytes())
+
+    monkeypatch.setattr(steps, "report", report_then_swap)
+    with pytest.raises(VerificationFailed, match=r"public\.a"):
+        published.run(full=True)

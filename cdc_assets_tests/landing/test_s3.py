@@ -1,0 +1,139 @@
+"""Landing from MinIO, a real S3 server, which these tests start on loopback. `make test-s3` installs it."""
+
+import os
+import socket
+import subprocess
+import time
+
+import fsspec
+import pytest
+
+from cdc_assets.contract.errors import ExportError
+from cdc_assets.landing import archive, blobs, listing
+from cdc_assets_tests.support import Log, as_line, insert, rules_for
+
+pytestmark = pytest.mark.s3
+ACCESS_KEY, SECRET_KEY = "test-access-key", "test-secret-key-never-shown"
+
+
+class Server:
+    def __init__(self, folder):
+        self.folder = folder
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            self.port = probe.getsockname()[1]
+
+    def start(self):
+        settings = {
+            "MINIO_ROOT_USER": ACCESS_KEY,
+            "MINIO_ROOT_PASSWORD": SECRET_KEY,
+            "MINIO_UPDATE": "off",
+            "MINIO_BROWSER": "off",
+        }
+        command = [
+            os.environ.get("MINIO", "minio"),
+            "server",
+            "--quiet",
+            "--address",
+            f"127.0.0.1:{self.port}",
+            self.folder,
+        ]
+        self.process = subprocess.Popen(command, env=os.environ | settings, stdout=subprocess.DEVNULL)
+        self.files = fsspec.filesystem("s3", skip_instance_cache=True, use_listings_cache=False)
+        for _ in range(300):
+            try:
+                return self.files.ls("")
+            except Exception:
+                time.sleep(0.2)
+        pytest.fail("MinIO did not start")
+
+    def stop(self):
+        self.process.kill()
+        self.process.wait()
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    server = Server(tmp_path / "objects")
+    for name in [name for name in os.environ if name.startswith("AWS_")]:
+        monkeypatch.delenv(name)
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.port}")
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", ACCESS_KEY)
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", SECRET_KEY)
+    monkeypatch.setenv("AWS_MAX_ATTEMPTS", "1")
+    server.start()
+    server.files.mkdir("bucket")
+    yield server
+    server.stop()
+
+
+@pytest.fixture
+def space(workspace):
+    rules = rules_for("a")
+    rules["export"]["location"] = "s3://bucket/shop"
+    return workspace(rules)
+
+
+def batches(count, log=None):
+    log = log or Log()
+    return {f"bucket/shop/{n:04}.jsonl": b"\n".join(map(as_line, log.commit(insert("a", id=n)))) for n in range(count)}
+
+
+def test_a_listing_of_several_pages_is_read_whole(server, space):
+    server.files.pipe(batches(1100) | {"bucket/shop/_SUCCESS": b"", "bucket/shopping/other.jsonl": b"not ours"})
+    release = space.run()
+    assert (len(release.table("public.a")), release.with_status("complete")) == (1100, {"public.a"})
+    assert space.run().id == release.id
+    assert not any(SECRET_KEY.encode() in file.read_bytes() for file in space.store.rglob("*") if file.is_file())
+
+
+def test_an_outage_in_mid_run_keeps_what_landed(server, space, monkeypatch):
+    server.files.pipe(batches(3))
+    copy_file = blobs._copy_file
+
+    def fail_at_the_last(export, listed, drafts):
+        if listed.path == "0002.jsonl":
+            time.sleep(2)  # the other threads finish first
+            server.stop()
+        return copy_file(export, listed, drafts)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(archive, "_BATCH_FILES", 1)
+        patch.setattr(blobs, "_copy_file", fail_at_the_last)
+        with pytest.raises(ExportError, match=r"Cannot read 0002\.jsonl"):
+            space.run()
+    assert space.current() is None
+    server.start()
+    server.files.rm(["bucket/shop/0000.jsonl", "bucket/shop/0001.jsonl"])
+    assert space.run().values("public.a", "id") == [(0,), (1,), (2,)]
+
+
+def test_a_file_replaced_while_it_is_read_is_never_mixed(server, space, monkeypatch):
+    def version(word):
+        return b"\n".join(map(as_line, Log().commit(*(insert("a", id=n, v=word) for n in range(50)))))
+
+    server.files.pipe("bucket/shop/1.jsonl", version("old"))
+    read, replacements = blobs._read, [version("new")]
+
+    def read_and_replace(file):
+        for chunk in read(file):
+            yield chunk
+            if replacements:
+                server.files.pipe("bucket/shop/1.jsonl", replacements.pop())
+
+    monkeypatch.setattr(blobs, "_CHUNK_BYTES", 2000)
+    monkeypatch.setattr(blobs, "_read", read_and_replace)
+    monkeypatch.setattr(
+        listing._RemoteExport, "open", lambda self, file: self._filesystem.open(file.address, cache_type="none")
+    )
+    release = space.run()
+    assert set(release.values("public.a", "v")) == {("new",)}
+    assert (release.problems(), len(release.manifest["inputs"])) == ([], 1)
+
+
+def test_refused_credentials_and_a_missing_bucket_are_explained(server, space):
+    printed = space.cli("run", exits=1, env={"AWS_SECRET_ACCESS_KEY": "a-wrong-secret"})
+    assert "credentials" in printed
+    assert "a-wrong-secret" not in printed
+    space.rules["export"]["location"] = "s3://no-such-bucket/shop"
+    assert "does not exist" in space.cli("run", exits=2)

@@ -1,0 +1,55 @@
+"""Spark in local mode gives the releases that DuckDB gives.
+
+A Spark run costs seconds however small it is, so every tenth scenario runs by default. CDC_SCENARIO_STEP=1 runs all.
+"""
+
+import os
+from random import Random
+
+import pytest
+
+from cdc_assets_tests.properties.cases import Deliveries, make_case, producer_for, seeds
+from cdc_assets_tests.properties.faults import damage, random_choices
+from cdc_assets_tests.properties.source import TABLES, Source
+from cdc_assets_tests.support import capture
+from cdc_assets_tests.support.scenario import check_scenario, load_scenarios
+
+pytestmark = pytest.mark.spark
+SCENARIOS = load_scenarios()
+
+
+@pytest.mark.parametrize("name", list(SCENARIOS)[:: int(os.environ.get("CDC_SCENARIO_STEP", "10"))])
+def test_scenario(tmp_path, name):
+    check_scenario(SCENARIOS[name], tmp_path, engine="spark")
+
+
+@pytest.mark.parametrize("name", ["debezium_pg", "debezium_mysql", "wal2json_v2"])
+def test_a_capture_gives_the_source_and_duckdbs_release(workspace, name):
+    export = capture(name)
+    spark, duckdb = (
+        workspace(export.rules(history=True), e).scatter(export.lines, seed=1).run() for e in ("spark", "duckdb")
+    )
+    export.assert_matches(spark)
+    assert (spark.manifest["engine"], spark.accepted(), spark.counts) == ("spark", duckdb.accepted(), duckdb.counts)
+
+
+def test_each_engine_continues_the_others_store(workspace):
+    export = capture("debezium_pg")
+    space, end = workspace(export.rules()), len(export.until("checkpoint_1"))
+    space.deliver("1.jsonl", export.lines[: end - 60]).run(engine="duckdb")
+    assert space.deliver("2.jsonl", export.lines[end - 70 : end - 30]).run(engine="spark").is_incremental
+    release = space.deliver("3.jsonl", export.lines[end - 30 : end]).run(engine="duckdb")
+    assert release.is_incremental
+    export.assert_matches(release, "checkpoint_1")
+
+
+@pytest.mark.parametrize("seed", seeds(3))
+def test_a_damaged_log_gives_duckdbs_release(tmp_path, seed):
+    random = Random(seed)
+    source = Source(random, producer_for(seed))
+    damage(random, source)
+    case = make_case(source.producer, source.begins, source.log, random_choices(random), TABLES)
+    spark, duckdb = (
+        Deliveries(case, tmp_path / engine, seed, engine=engine).at_once() for engine in ("spark", "duckdb")
+    )
+    assert spark.accepted() == duckdb.accepted()

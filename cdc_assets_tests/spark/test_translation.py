@@ -1,0 +1,21 @@
+"""Every SQL file that a back end runs can be carried to Spark. This needs no Java, so it runs with the quick tests."""
+
+import re
+from importlib.resources import files
+
+import pytest
+
+from cdc_assets.engine.backend import sql_text
+from cdc_assets.engine.spark_sql import to_spark
+
+FOR_TASKS = {"macros", "no_contributions", "row_state"}
+QUERIES = sorted(
+    {file.name.removesuffix(".sql") for file in (files("cdc_assets.engine") / "sql").iterdir()} - FOR_TASKS
+)
+MACROS = re.findall(r"create macro (\w+)", sql_text("macros"))
+
+
+@pytest.mark.parametrize("name", QUERIES)
+def test_no_macro_or_form_that_differs_is_left(name):
+    translated = re.sub(r"/\*.*?\*/", "", to_spark(re.sub(r"\$\w+", "null", sql_text(name))), flags=re.DOTALL)
+    assert not re.search(rf"\b({'|'.join([*MACROS, 'hash', 'max_by', 'collect_list'])})\(", translated, re.IGNORECASE)

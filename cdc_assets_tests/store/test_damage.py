@@ -1,0 +1,73 @@
+"""Damaged store files are named, and whatever is derived is rebuilt."""
+
+import shutil
+
+import pytest
+
+from cdc_assets.contract.errors import StoreError
+from cdc_assets_tests.support import Workspace
+
+AFTER = [(1, "new"), (3, "new")]
+
+
+def damage(file):
+    data = bytearray(file.read_bytes())
+    data[len(data) // 2] ^= 0xFF
+    file.write_bytes(data)
+
+
+@pytest.mark.parametrize(
+    "pattern",
+    [
+        "kept/index",
+        "kept/??/*.zst",
+        "derived/approval",
+        "derived/parts.index",
+        "derived/parts/*/events.parquet",
+        "derived/engine/carry",
+        "derived/engine/data/rows-*",
+        "published/data/public_a-*",
+        "published/*/manifest.json",
+    ],
+)
+def test_a_damaged_file_is_named_and_rebuilt(space, pattern):
+    [file] = space.store.glob(pattern)
+    damage(file)
+    assert space.run().values("public.a", "id", "v") == AFTER
+    assert any(str(file) in warning for warning in space.warnings)
+
+
+def test_a_damaged_release_is_replaced_though_nothing_is_new(space):
+    damaged = space.run().release
+    damage(damaged.files("reports", "table_state")[0])
+    release = space.run()
+    assert release.id != damaged.id
+    assert release.with_status("complete") == {"public.a"}
+
+
+def test_a_kept_file_that_cannot_be_restored_stops_the_run(space):
+    (space.export_folder / "1.jsonl").unlink()
+    damage(next(space.store.glob("kept/??/*.zst")))
+    with pytest.raises(StoreError, match=r"copy of 1\.jsonl"):
+        space.run()
+    assert space.current().values("public.a", "id") == [(1,), (2,)]
+
+
+def test_a_full_run_needs_only_the_kept_files(space):
+    first = space.run()
+    shutil.rmtree(space.export_folder)
+    shutil.rmtree(space.store / "derived")
+    again = space.run(full=True)
+    assert (again.id, again.values("public.a", "id", "v")) == (first.id, AFTER)
+
+
+def test_a_store_can_move(space, tmp_path):
+    moved = Workspace(space.folder.rename(tmp_path / "else [where]=1"), space.rules)
+    release = moved.run()
+    assert (release.is_incremental, release.values("public.a", "id", "v")) == (True, AFTER)
+
+
+def test_a_newer_store_is_refused(space):
+    (space.store / "FORMAT").write_text("2\n")
+    with pytest.raises(StoreError, match="Upgrade cdc-assets"):
+        space.run()
