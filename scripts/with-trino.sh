@@ -71,7 +71,7 @@ server=$!
 
 waited=0
 until grep -q "SERVER STARTED" "$work/server.log"; do
-    if ! kill -0 "$server" 2>/dev/null || ((++waited > 300)); then
+    if ! kill -0 "$server" 2>/dev/null || ((++waited > 900)); then
         tail -n 40 "$work/server.log" >&2
         echo "Trino did not start." >&2
         exit 1
