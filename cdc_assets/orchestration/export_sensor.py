@@ -1,7 +1,7 @@
 """The sensor that starts one run for each change of the export, the rules or the pins, and retries a failed one."""
 
-import time
 import uuid
+from time import time
 
 import dagster as dg
 import msgspec
@@ -78,7 +78,7 @@ def _next_attempt(context: dg.SensorEvaluationContext, rules: Rules, inputs: str
     if last.attempt > rules.monitoring.retries:
         return dg.SkipReason(f"Attempt {last.attempt} failed, and was the last. The next change starts another run.")
     ended = (record.end_time if record else None) or 0
-    wait = ended + rules.monitoring.retry_seconds * 2 ** (last.attempt - 1) - time.time()
+    wait = ended + rules.monitoring.retry_seconds * 2 ** (last.attempt - 1) - time()
     return dg.SkipReason(f"The last run failed. It is retried in {wait:.0f} s.") if wait > 0 else last.attempt + 1
 
 

@@ -25,7 +25,7 @@ from cdc_assets.project.store import store_errors
 _HOST = "127.0.0.1"
 _POLL_SECONDS = 1
 _PATIENCE_SECONDS = 20
-_INSTANCE_SETTINGS = """\
+INSTANCE_SETTINGS = """\
 # Written once by `cdc-assets ui`, and yours to edit.
 telemetry:
   enabled: false
@@ -125,7 +125,7 @@ def _own_home(home: Path) -> Iterator[None]:
         except Timeout:
             raise UsageError(f"Another `cdc-assets ui` serves {home.parent}.", "Use that one, or stop it.") from None
         if not (home / "dagster.yaml").exists():
-            (home / "dagster.yaml").write_text(_INSTANCE_SETTINGS)
+            (home / "dagster.yaml").write_text(INSTANCE_SETTINGS)
         (home / "workspace.yaml").write_text(_WORKSPACE)
     try:
         _fail_abandoned_runs(home)

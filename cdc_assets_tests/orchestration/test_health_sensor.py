@@ -1,0 +1,109 @@
+"""What `release_health` reports and notifies between runs, whoever published the release."""
+
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from cdc_assets.orchestration import health_checks
+from cdc_assets_tests.support import Log, insert, rules_for, without
+
+SENSOR = "release_health"
+
+
+@pytest.fixture
+def set_clock(monkeypatch):
+    def set_to(time):
+        monkeypatch.setattr(health_checks, "datetime", type("Clock", (), {"now": staticmethod(lambda _: time)}))
+
+    return set_to
+
+
+def in_minutes(minutes):
+    return datetime.now(UTC) + timedelta(minutes=minutes)
+
+
+def changes(dagster):
+    return {(event.asset_key.path[-1], event.passed) for event in dagster.tick(SENSOR).asset_events}
+
+
+def test_blocking_and_healing_are_each_notified_once(workspace, deploy, webhook):
+    table = "<!channel>"
+    records = Log().commit(insert(table, id=1), insert(table, id=2))
+    shop = workspace(rules_for(table, "b")).deliver("1.jsonl", without(records, 1))
+    dagster = deploy(shop)
+    assert changes(dagster) == set()
+    shop.run()
+
+    webhook.status = 500
+    said = dagster.tick(SENSOR).skip_message
+    assert "status 500" in said and "secret" not in said
+    webhook.status = 200
+    assert changes(dagster) == changes(dagster) == set()
+    assert "public.&lt;!channel&gt; is blocked (incomplete_transaction)" in webhook.bodies[0]["text"]
+    assert webhook.events() == [("blocked", f"public.{table}")]
+
+    shop.deliver("2.jsonl", records[1:2]).run()
+    assert changes(dagster) == {("__channel_", True)}
+    assert changes(dagster) == set()
+    assert webhook.events() == [("healed", f"public.{table}")]
+
+
+def test_an_open_transaction_warns_only_after_the_grace_period(workspace, deploy, webhook, set_clock):
+    log = Log()
+    first, second = log.commit(insert("a", id=1)), log.commit(insert("a", id=2), insert("a", id=3))
+    third = log.commit(insert("a", id=4))
+    shop = workspace(rules_for("a")).deliver("1.jsonl", first + second[:2])
+    shop.run()
+    dagster, first_seen = deploy(shop), datetime.now(UTC)
+    assert changes(dagster) == {("a", True), ("approved_release", True)}
+    assert webhook.events() == []
+
+    shop.deliver("2.jsonl", second[2:3]).run()  # a new release, with the table stuck at the same commit
+    set_clock(first_seen + timedelta(minutes=15))
+    assert changes(dagster) == {("a", False)}
+    assert webhook.events() == [("blocked", "public.a")]
+
+    shop.deliver("3.jsonl", second[3:] + third[:2]).run()  # it has moved on, to the next open transaction
+    assert changes(dagster) == {("a", True)}
+
+
+def test_silence_is_noticed_without_a_run(workspace, deploy, webhook, set_clock):
+    shop = workspace(rules_for("a") | {"monitoring": {"freshness_minutes": 30}})
+    shop.deliver("1.jsonl", Log().commit(insert("a", id=1))).run()
+    dagster = deploy(shop)
+    changes(dagster)
+    set_clock(in_minutes(31))
+    assert changes(dagster) == {("approved_release", False)}
+    assert changes(dagster) == set()
+    shop.rules["monitoring"]["freshness_minutes"] = 60
+    assert changes(dagster) == {("approved_release", True)}
+    assert webhook.events() == [("stale", None), ("fresh", None)]
+
+
+def test_a_failed_check_is_notified_once_and_without_rows(workspace, deploy, webhook):
+    shop = workspace(rules_for("a") | {"expected": "pins"}).deliver(
+        "1.jsonl", Log().commit(insert("a", id=1, v="private"))
+    )
+    pin = shop.folder / "pins/public.a.jsonl"
+    pin.parent.mkdir()
+    pin.write_text('{"id": 1, "v": "other"}\n')
+    dagster = deploy(shop)
+    assert not dagster.materialize().success
+    dagster.tick(SENSOR)
+    dagster.tick(SENSOR)
+    assert "matches_pinned of public.a failed" in webhook.bodies[0]["text"]
+    assert "private" not in str(webhook.bodies)
+    assert webhook.events() == [("failed", None)]
+
+    pin.unlink()
+    shop.run()
+    dagster.tick(SENSOR)
+    assert webhook.events() == [("recovered", None)]
+
+
+def test_a_malformed_url_is_reported_and_never_quoted(workspace, deploy, monkeypatch):
+    monkeypatch.setenv("CDC_WEBHOOK_URL", "very-secret")
+    dagster = deploy(workspace(rules_for("a") | {"expected": "missing"}))
+    assert not dagster.materialize().success
+    said = dagster.tick(SENSOR).skip_message
+    assert "could not be reached" in said and "secret" not in said

@@ -1,0 +1,6 @@
+dbt_reader:
+  target: local
+  outputs:
+    local:
+      type: duckdb
+      path: shop.duckdb
