@@ -70,14 +70,17 @@ def test_maxwell_without_row_numbers_is_unproven(workspace):
 
 
 @pytest.mark.parametrize(
-    ("lost", "problem", "rows"),
-    [([], None, 3), ([2], ("incomplete_transaction", 2, 1), 1), ([1, 2], ("gap_in_log", None, None), 1)],
+    ("lost", "problems", "rows"),
+    [
+        ([], set(), 3),
+        ([2], {("incomplete_transaction", "5")}, 1),
+        ([1, 2], {("gap_in_log", None), ("open_transaction", "7")}, 0),  # the proof of 7 was lost with 5
+    ],
 )
-def test_the_dms_chain_shows_a_lost_row_and_a_lost_transaction(workspace, lost, problem, rows):
+def test_the_dms_chain_shows_a_lost_row_and_a_lost_transaction(workspace, lost, problems, rows):
     records = [dms(7, 1, (), 1), dms(5, 1, (7, 1), 2), dms(5, 2, (5, 1), 3), dms(9, 1, (5, 2), 4)]
     release = workspace(rules_for("dms_json")).deliver("1.json", without(records, *lost)).run()
-    assert counts_of(release).count(problem) == len(lost[:1])
-    assert [p["transaction_id"] for p in release.problems("open_transaction")] == ["9"]
+    assert {(p["reason"], p["transaction_id"]) for p in release.problems()} == problems | {("open_transaction", "9")}
     assert len(release.table("shop.t")) == rows
 
 

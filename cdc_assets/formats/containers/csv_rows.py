@@ -67,10 +67,10 @@ class Dialect:
         return list(map(self._value, self._field.findall(f"{self.separator}{row}")))
 
     def names(self, line: bytes) -> list[str]:
-        """One line read as a header, in which nothing is null. It is empty if the line is no whole row."""
+        """One line read as a header, in which a null is no name. It is empty if the line is no whole row."""
         row = self._decode(line.removesuffix(b"\r")) if self._row.fullmatch(line) else None
         spelled = [] if row is None else self._field.findall(f"{self.separator}{row}")
-        return [(self._value(field) or field.strip('"')).strip() for field in spelled]
+        return [(self._value(field) or "").strip() for field in spelled]
 
     def _decode(self, text: bytes) -> str | None:
         for encoding in filter(None, ("utf-8", self._options.encoding)):
