@@ -27,7 +27,8 @@ class Producer(ABC):
         self.rules = rules
         self.logs = Logs(rules.source.log_starts)
         self.batch = Batch()
-        self._waiting: dict[Layout, list[Event]] = defaultdict(list)
+        self.waiting: dict[Layout, list[Event]] = defaultdict(list)
+        """The batch's events in scope, which are judged together at its end."""
 
     @abstractmethod
     def read(self, file: KeptFile) -> Iterator[Batch]: ...
@@ -64,20 +65,24 @@ class Producer(ABC):
     def _read_stretch(self, stretch: Stretch, read_record: ReadRecord, table: str | None) -> Batch:
         self.batch = batch = Batch(record_count=len(stretch.records) + len(stretch.refused))
         batch.unreadable.extend((table, digest) for digest in stretch.refused)
+        batch.unreadable.extend((table, stretch.digest(text)) for text in self.read_records(stretch, read_record))
+        for layout, events in self.waiting.items():
+            judge(events, layout, batch)
+        self.waiting.clear()
+        return batch
+
+    def read_records(self, stretch: Stretch, read_record: ReadRecord) -> Iterator[bytes]:
+        """Yields those that are unreadable."""
         for text in stretch.records:
             try:
                 read_record(text)
             except NOT_A_RECORD:
-                batch.unreadable.append((table, stretch.digest(text)))
-        for layout, events in self._waiting.items():
-            judge(events, layout, batch)
-        self._waiting.clear()
-        return batch
+                yield text
 
     def add_event(self, event: Event, layout: Layout | None) -> None:
         """An event out of scope has no layout."""
         if layout is None:
             event.variant = content_digest(event.transaction, event.before, event.after)
         else:
-            self._waiting[layout].append(event)
+            self.waiting[layout].append(event)
         self.batch.events.append(event)

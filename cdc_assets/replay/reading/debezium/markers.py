@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Container
+from functools import lru_cache
 from typing import Annotated, Any
 
 import msgspec
@@ -29,32 +30,37 @@ class _Collection(Struct, gc=False):
 _decode_collections = msgspec.json.Decoder(list[_Collection]).decode
 
 
-def read_marker(record: Envelope, scope: Container[str], logs: Logs) -> Marker:
-    is_end, time = record.status == "END", time_of(record.ts_ms)
-    counts, total = _counts(record, scope) if is_end else (None, None)
-    log = logs.at(time)
-    if numbers := TWO_NUMBERS.fullmatch(record.id):
-        return Marker(is_end, numbers[1], lone_number(log, int(numbers[2])), time, counts, total, None, True)
-    place: dict[str, Any] = {}
-    if offset := _BINLOG_ID.fullmatch(record.id):
-        place = {"fallback": binlog_position(log, offset[1], int(offset[2]), 1)}
-    elif gtid := _GTID.fullmatch(record.id) or _MARIADB_GTID.fullmatch(record.id):
-        place = {"series": gtid[1], "number": int(gtid[2])}
-    return Marker(is_end, record.id, sql_server_commit(log, record.id), time, counts, total, **place)
+class Markers:
+    def __init__(self, scope: Container[str], logs: Logs) -> None:
+        self._scope, self._logs = scope, logs
+        self._by_table = lru_cache(maxsize=4096)(self._read_counts)
 
+    def read(self, record: Envelope) -> Marker:
+        is_end, time = record.status == "END", time_of(record.ts_ms)
+        counts = self._by_table(bytes(record.data_collections)) if is_end else None
+        total = None
+        if is_end and not counts:
+            total = record.event_count
+            if type(total) is not int or not 0 <= total < _COUNT_LIMIT:
+                raise Unreadable
+            counts, total = (counts, None) if counts == () and total == 0 else (None, total)
+        log = self._logs.at(time) if self._logs.starts else 0
+        if numbers := TWO_NUMBERS.fullmatch(record.id):
+            return Marker(is_end, numbers[1], lone_number(log, int(numbers[2])), time, counts, total, None, True)
+        place: dict[str, Any] = {}
+        if offset := _BINLOG_ID.fullmatch(record.id):
+            place = {"fallback": binlog_position(log, offset[1], int(offset[2]), 1)}
+        elif gtid := _GTID.fullmatch(record.id) or _MARIADB_GTID.fullmatch(record.id):
+            place = {"series": gtid[1], "number": int(gtid[2])}
+        return Marker(is_end, record.id, sql_server_commit(log, record.id), time, counts, total, **place)
 
-def _counts(record: Envelope, scope: Container[str]) -> tuple[tuple[tuple[str, int], ...] | None, int | None]:
-    listed = bytes(record.data_collections)
-    is_list = listed.startswith(b"[")
-    by_table: dict[str, int] = {}
-    for entry in _decode_collections(listed) if is_list else ():
-        name = entry.data_collection
-        if name not in scope and name.count(".") >= 2:
-            name = name.partition(".")[2]
-        by_table[name] = by_table.get(name, 0) + entry.event_count
-    if by_table:
-        return tuple(sorted(by_table.items())), None
-    total = record.event_count
-    if type(total) is not int or not 0 <= total < _COUNT_LIMIT:
-        raise Unreadable
-    return ((), None) if is_list and total == 0 else (None, total)
+    def _read_counts(self, listed: bytes) -> tuple[tuple[str, int], ...] | None:
+        if not listed.startswith(b"["):
+            return None
+        by_table: dict[str, int] = {}
+        for entry in _decode_collections(listed):
+            name = entry.data_collection
+            if name not in self._scope and name.count(".") >= 2:
+                name = name.partition(".")[2]
+            by_table[name] = by_table.get(name, 0) + entry.event_count
+        return tuple(sorted(by_table.items()))

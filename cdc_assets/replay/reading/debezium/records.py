@@ -14,9 +14,11 @@ from cdc_assets.replay.reading.debezium.caveats import caveats_of
 from cdc_assets.replay.reading.debezium.connectors import MYSQL, NAMED, POSTGRESQL, Connector, link_of
 from cdc_assets.replay.reading.debezium.envelope import ENVELOPE, Envelope, Source, time_of
 from cdc_assets.replay.reading.debezium.flattened import table_from_context, unflatten
-from cdc_assets.replay.reading.debezium.markers import TWO_NUMBERS, read_marker
+from cdc_assets.replay.reading.debezium.markers import TWO_NUMBERS, Markers
+from cdc_assets.replay.reading.debezium.usual import Destination, read_usual_changes
 from cdc_assets.replay.reading.files.stretch import Stretch
 from cdc_assets.replay.reading.jsontext import (
+    NOT_A_RECORD,
     Unreadable,
     checked,
     is_past_limits,
@@ -55,6 +57,7 @@ _BARE = _Context()
 class Debezium(Producer):
     def __init__(self, rules: Rules) -> None:
         super().__init__(rules)
+        self._markers = Markers(rules.tables, self.logs)
         self._placeholders = debezium_placeholders(rules.source.unavailable_value)
         self._load_position = self.load_position()
         self._origin = lru_cache(maxsize=2048)(self._find_origin)
@@ -68,18 +71,36 @@ class Debezium(Producer):
     def _reader_for(self, stretch: Stretch) -> ReadRecord:
         return partial(self._read_wrapped, _Context(1, stretch.schema)) if stretch.schema else self._read_record
 
-    def _read_record(self, text: bytes | Raw, context: _Context = _BARE) -> None:
+    def read_records(self, stretch: Stretch, read_record: ReadRecord) -> Iterator[bytes]:
+        if stretch.schema or self.logs.starts:
+            yield from super().read_records(stretch, read_record)
+            return
+        for text, record in read_usual_changes(stretch.records, self.batch, self._usual_destination):
+            try:
+                self._read_record(text, _BARE, record)
+            except NOT_A_RECORD:
+                yield text
+
+    def _usual_destination(self, source: Source) -> Destination | None:
+        if source.connector != "postgresql" or not source.schema or not source.table:
+            return None
+        table, layout = self._origin(source.schema, source.table, POSTGRESQL, _BARE)
+        if source.name:
+            self.batch.log_names.add((0, source.name))
+        return layout and (table, self.waiting[layout])
+
+    def _read_record(self, text: bytes | Raw, context: _Context = _BARE, record: Envelope | None = None) -> None:
         if text == b"null":
             self.batch.controls += 1
             return
-        record = ENVELOPE.decode(text)
+        record = record or ENVELOPE.decode(text)
         source = record.source
         if record.flat_op or record.flat_deleted:
             self._read_flattened(text, context._replace(is_flattened=True, drops_deletes=not record.flat_deleted))
         elif source is not None and (record.op is not UNSET or record.before or record.after):
             self._read_event(record, source, context)
         elif record.status in ("BEGIN", "END") and type(record.id) is str and record.id:
-            self.batch.markers.append(read_marker(record, self.rules.tables, self.logs))
+            self.batch.markers.append(self._markers.read(record))
         elif record.payload_error:
             raise Unreadable
         elif record.payload or (record.value and (record.key or record.topic is not UNSET)):
@@ -143,8 +164,8 @@ class Debezium(Producer):
         if position is None and operation == "snapshot":
             position = self._load_position
         link = link_of(source.sequence, log) if may_link and source.sequence else None
-        before, after = bytes(record.before), bytes(record.after)
-        before, after = before if before[:1] == b"{" else b"", after if after[:1] == b"{" else b""
+        before, after = bytes(record.before), bytes(record.after)  # only an object sorts at or above "{"
+        before, after = before if before >= b"{" else b"", after if after >= b"{" else b""
         interleaved = connector.interleaves(source)
         self.add_event(
             Event(table, operation, position, None, transaction, framing, time, link, 0, before, after, interleaved),

@@ -28,14 +28,18 @@ def vetted(records: Iterable[bytes], limits: Limits) -> Stretch:
     """From untrimmed records without their line feeds."""
     stretch = Stretch()
     for record in records:
-        if len(record) > limits.record_size:
-            stretch.refused.append(digest_of(record[: limits.record_size]))
-        elif text := trim(record):
-            if is_utf8(text) and not is_past_limits(text, limits.nesting):
-                stretch.records.append(text)
-            else:
-                stretch.refused.append(digest_of(text))
+        _admit(record, stretch, limits)
     return stretch
+
+
+def _admit(record: bytes, stretch: Stretch, limits: Limits) -> None:
+    if len(record) > limits.record_size:
+        stretch.refused.append(digest_of(record[: limits.record_size]))
+    elif text := trim(record):
+        if is_utf8(text) and not is_past_limits(text, limits.nesting):
+            stretch.records.append(text)
+        else:
+            stretch.refused.append(digest_of(text))
 
 
 def split_lines(blocks: Iterable[bytes], limits: Limits) -> Iterator[Stretch]:
@@ -51,19 +55,22 @@ def split_lines(blocks: Iterable[bytes], limits: Limits) -> Iterator[Stretch]:
 
 
 def _whole_lines(text: bytes, limits: Limits) -> Stretch:
+    """Only lines that may be blank or past a limit are looked at one by one."""
     lines = io.BytesIO(text).readlines()
-    lengths = np.fromiter(map(len, lines), np.int64, len(lines))
-    is_clean = text.isascii() or (codecs.BOM_UTF8 not in text and is_utf8(text))
-    if (
-        not is_clean
-        or lengths.max() > min(limits.record_size, LONGEST_INTEGER)
-        or _may_nest_deeper(text, lengths, limits.nesting)
-    ):
+    if not text.isascii() and not is_utf8(text):
         return vetted([line[:-1] for line in lines], limits)
-    return Stretch([trimmed for line in lines if (trimmed := line.strip(WHITE_SPACE))])
-
-
-def _may_nest_deeper(text: bytes, lengths: np.ndarray, limit: int) -> bool:
-    """Whether any line has more opening brackets than the limit. `[` and `{` differ in one bit."""
-    openers = np.flatnonzero(np.frombuffer(text, np.uint8) | 0x20 == ord("{"))
-    return bool(np.diff(np.searchsorted(openers, lengths.cumsum()), prepend=0).max() > limit)
+    codes = np.frombuffer(text, np.uint8)
+    ends = np.flatnonzero(codes == ord("\n")) + 1
+    lengths = np.diff(ends, prepend=0)
+    openers = np.flatnonzero(codes | 0x20 == ord("{"))  # `[` and `{` differ in one bit
+    is_plain = (codes[ends - lengths] == ord("{")) & (lengths <= min(limits.record_size, LONGEST_INTEGER))
+    is_plain &= np.diff(np.searchsorted(openers, ends), prepend=0) <= limits.nesting
+    if is_plain.all():
+        return Stretch(lines)
+    stretch = Stretch()
+    for line, needs_no_look in zip(lines, is_plain.tolist(), strict=True):
+        if needs_no_look:
+            stretch.records.append(line)
+        else:
+            _admit(line[:-1], stretch, limits)
+    return stretch

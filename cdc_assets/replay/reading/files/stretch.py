@@ -19,7 +19,10 @@ def digest_of(data: bytes) -> str:
 @dataclass
 class Stretch:
     records: list[bytes] = field(default_factory=list)
-    """Trimmed UTF-8 within the limits. A row of an Avro, Parquet or CSV file is spelled as JSON."""
+    """UTF-8 within the limits. Each is trimmed, except that white space may follow an object.
+
+    A row of an Avro, Parquet or CSV file is spelled as JSON.
+    """
     refused: list[str] = field(default_factory=list)
     """The digests of the records that the splitter found unreadable."""
     schema: bytes = b""
@@ -27,4 +30,4 @@ class Stretch:
     is_csv: bool = False
 
     def digest(self, record: bytes) -> str:
-        return digest_of(canonical(parse(record)) if self.schema else record)
+        return digest_of(canonical(parse(record)) if self.schema else record.rstrip(b" \t\r\n"))
