@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
-from pathlib import Path
 
 from cdc_assets.contract.work import KeptFile, Workers
+from cdc_assets.replay.account import Account
 from cdc_assets.replay.assembly import AssemblyTask
 from cdc_assets.replay.columns import lay_out
-from cdc_assets.replay.fold import Account, Folded
+from cdc_assets.replay.fold import Folded
 from cdc_assets.replay.folding import Folding
 from cdc_assets.replay.intake import Held, Intake, Past, plan_intake, take_in
 from cdc_assets.replay.job import Job, Redo, add_counts, greatest
@@ -159,8 +159,7 @@ class Advance:
                 elif not changed:
                     tasks.append(empty)
             tasks += [replace(empty, sources=[file]) for file in changed]
-            ended: list[list[Path]] = [fold.ended.get(table, []) for fold in folds]
-            tasks += [replace(empty, ended=paths) for paths in ended if paths]
+            tasks += [replace(empty, ended=[path]) for fold in folds for path in fold.ended.get(table, [])]
         add_layers(state.stacks, tasks, self._workers, {})
         if not state.ledger:
             state.ledger = [keep_parquet(job.new_file("parquet"), ledger_rows(job, "", []))]

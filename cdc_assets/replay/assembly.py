@@ -20,7 +20,7 @@ from cdc_assets.replay.spill import Shard, Spill, spill_all
 from cdc_assets.replay.timeline import NO_REACH, Commit, Course, Numbered, Reach, reaches_in
 from cdc_assets.replay.transactions import Flaw, Transaction, Transactions
 
-_CACHED_BYTES = 64 * 2**20
+_CACHED_BYTES = 48 * 2**20
 _FLUSH_EVENTS = 50_000
 
 
@@ -55,6 +55,7 @@ class Assembly:
     links: list[Path] = field(default_factory=list)
     ends: list[Path] = field(default_factory=list)
     numbered: list[Path] = field(default_factory=list)
+    truncated: set[str] = field(default_factory=set)
     has_unplaced: bool = False
     knots: list[Path] = field(default_factory=list)
 
@@ -236,6 +237,7 @@ class _Dealer:
                     key = self._tie(event, key)
                 shards[numbers[slot_of(key.encode()) * len(numbers) // SLOTS]].append(event)
             elif event.operation == "truncate":
+                self._assembly.truncated.add(event.table)
                 for number in numbers:
                     shards[number].append(event)
             else:

@@ -7,7 +7,9 @@ from itertools import groupby
 from msgspec import Struct
 
 from cdc_assets.contract.reasons import Reason
+from cdc_assets.contract.reports import Problem
 from cdc_assets.replay.columns import Uses, moment
+from cdc_assets.replay.findings import problem_of
 from cdc_assets.replay.job import Job
 from cdc_assets.replay.points import order_of
 from cdc_assets.replay.records import START, Event, Shape
@@ -37,13 +39,13 @@ def choose_candidates(
             chosen.changes.append(event)
         else:
             chosen.passed_over["withheld" if event.commit > cutoff else "boundary"].append(event)
-    chosen.changes.sort(key=_applying_order)
+    chosen.changes.sort(key=applying_order)
     if beginning.is_load:
         _keep_first_load(chosen, digest)
     return chosen
 
 
-def _applying_order(event: Event) -> bytes:
+def applying_order(event: Event) -> bytes:
     rank = _RANKS.get(event.operation, b"\3") if event.old_key is None else b"\2" + (event.key or "").encode()
     return event.commit + (event.position or START) + (rank if event.key else rank + (event.variant or "").encode())
 
@@ -129,13 +131,12 @@ def forbids_anything(job: Job) -> bool:
     return "invalid" in (choices.truncate, choices.new_column, choices.partial_image)
 
 
-def forbidden(job: Job, event: Event, images: Images) -> tuple[Reason, str | None] | None:
-    """The reason and the subject, if the rules forbid this candidate."""
+def forbidden(job: Job, event: Event, images: Images) -> Problem | None:
     choices = job.rules.rules
     if event.operation == "truncate" and choices.truncate == "invalid":
-        return Reason.UNKNOWN_OPERATION, None
+        return problem_of(job, Reason.UNKNOWN_OPERATION, event)
     if (name := images.new_column(event)) is not None:
-        return Reason.BAD_VALUE, name
+        return problem_of(job, Reason.BAD_VALUE, event, name)
     if choices.partial_image == "invalid" and images.is_partial(event):
-        return Reason.UNAVAILABLE_VALUE, None
+        return problem_of(job, Reason.UNAVAILABLE_VALUE, event)
     return None

@@ -1,13 +1,15 @@
 """A table's columns, from when each shape was first and last used."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from msgspec import Struct
 
 from cdc_assets.contract.caveats import Doubt, Limit
 from cdc_assets.replay.job import Job, greatest
-from cdc_assets.replay.records import INSERTS, Event, Shape
+from cdc_assets.replay.points import order_of
+from cdc_assets.replay.records import INSERTS, START, Event, Position, Shape
 from cdc_assets.replay.survey import Survey
 
 Moment = tuple[bytes, tuple[str, ...], tuple[str, ...]]
@@ -24,20 +26,26 @@ Uses = dict[int, Use]
 """By shape."""
 
 
-def uses_of(events: Sequence[Event], order: Callable[[Event], bytes]) -> Uses:
-    """The events must be sorted by `order`."""
+def uses_of(events: Sequence[Event]) -> Uses:
+    """The events must be in the order in which they apply."""
     shapes = [event.shape for event in events]
     first, last = dict(zip(shapes[::-1], events[::-1], strict=True)), dict(zip(shapes, events, strict=True))
-    inserts: dict[int, Event] = {}
-    image_count = len(first.keys() - {0})
+    uses = {shape: Use(order_of(first[shape]), order_of(last[shape])) for shape in first if shape}
+    without_insert = set(uses)
     for event in reversed(events):
-        if event.operation in INSERTS and inserts.setdefault(event.shape, event) and len(inserts) == image_count:
-            break
-    return {
-        shape: Use(order(first[shape]), order(last[shape]), order(inserts[shape]) if shape in inserts else None)
-        for shape in first
-        if shape
-    }
+        if event.operation in INSERTS and event.shape in without_insert:
+            uses[event.shape].last_insert = order_of(event)
+            without_insert.remove(event.shape)
+            if not without_insert:
+                break
+    return uses
+
+
+def uses_by_position(events: Iterable[Event]) -> Uses:
+    positions: defaultdict[int, list[Position]] = defaultdict(list)
+    for event in events:
+        positions[event.shape].append(event.position or START)
+    return {shape: Use(min(each), max(each)) for shape, each in positions.items() if shape}
 
 
 def add_uses(total: Uses, more: Uses) -> None:

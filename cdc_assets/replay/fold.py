@@ -1,4 +1,4 @@
-"""The third round: fold the events of one shard of keys, a commit at a time."""
+"""The third round: screen the events of one shard of keys, and fold them a commit at a time."""
 
 from collections import defaultdict
 from dataclasses import dataclass, field
@@ -7,29 +7,27 @@ from operator import attrgetter
 from pathlib import Path
 
 import pyarrow as pa
-from msgspec import Struct
 
 from cdc_assets.contract.caveats import Doubt
 from cdc_assets.contract.reasons import Reason
 from cdc_assets.contract.reports import Problem
-from cdc_assets.replay import candidates as choosing
+from cdc_assets.replay import candidates
+from cdc_assets.replay.account import Account
 from cdc_assets.replay.blocking import Halts
 from cdc_assets.replay.candidates import Images, Precedent
-from cdc_assets.replay.columns import Uses, add_uses, uses_of
+from cdc_assets.replay.columns import add_uses, uses_by_position, uses_of
 from cdc_assets.replay.distinct import Sifted, sift
 from cdc_assets.replay.findings import AT_BOOTSTRAP, Finding, problem_of
 from cdc_assets.replay.job import Job, add_counts, greatest, without_cycle_search
 from cdc_assets.replay.kept import Kept, keep, keep_parquet
 from cdc_assets.replay.ledger import ledger_rows
-from cdc_assets.replay.points import NOWHERE, Point, order_of
+from cdc_assets.replay.overflow import Changes, in_lots
+from cdc_assets.replay.points import NOWHERE
 from cdc_assets.replay.records import INSERTS, START, Event, Position, Shape
 from cdc_assets.replay.row_files import Entry, find_rows, write_entries
-from cdc_assets.replay.rows import Row, Table
+from cdc_assets.replay.rows import Row, Table, Version
 from cdc_assets.replay.snapshots import Beginning
 from cdc_assets.replay.spill import Shard, spill_all
-
-Version = tuple[Row, Point]
-"""A row that history keeps, and the commit that ended it."""
 
 
 @dataclass(frozen=True)
@@ -51,31 +49,12 @@ class FoldTask:
     beginning: Beginning
     shapes: dict[int, Shape]
     spread: dict[str, range]
+    truncated: set[str]
+    """The tables whose truncates went to several shards."""
     plans: dict[str, Plan]
+    """For the shard's tables that are in scope."""
     earlier_rows: dict[str, list[Kept]]
     """Oldest first."""
-
-
-class Account(Struct):
-    """What became of a table's events. The accounts of shards, and of runs, add up."""
-
-    dispositions: dict[str, int] = {}
-    applied: Uses = {}
-    sound: Uses = {}
-    candidates: Uses = {}
-    inserted: Uses = {}
-    doubts: set[str] = set()
-    skipped: set[Point] = set()
-    """The commits at which a skip withheld changes."""
-
-    def add(self, other: "Account") -> None:
-        add_counts(self.dispositions, other.dispositions)
-        add_uses(self.applied, other.applied)
-        add_uses(self.sound, other.sound)
-        add_uses(self.candidates, other.candidates)
-        add_uses(self.inserted, other.inserted)
-        self.doubts |= other.doubts
-        self.skipped |= other.skipped
 
 
 @dataclass
@@ -94,156 +73,185 @@ class Folded:
 
 @without_cycle_search()
 def fold_shard(task: FoldTask) -> Folded:
-    by_table: defaultdict[str, list[Event]] = defaultdict(list)
-    for piece in Shard(task.events, task.shard, Event).pieces():
-        for event in piece:
+    job, folded = task.job, Folded()
+    folds = {table: _TableFold(task, table, folded) for table in task.plans}
+    for lot in in_lots(job, Shard(task.events, task.shard, Event)):
+        by_table: defaultdict[str, list[Event]] = defaultdict(list)
+        for event in lot:
             by_table[event.table].append(event)
-    folded, ledger = Folded(), []
-    while by_table:
-        table, copies = by_table.popitem()
-        sifted = sift(task.job, copies, task.shapes, task.beginning.is_load)
-        fold = _TableFold(task, table, folded, copies, sifted.distinct)
-        ledger.append(ledger_rows(task.job, table, fold.own(sifted.distinct)))
-        for position, time in {(e.position or START, e.time) for e in sifted.distinct if e.operation == "snapshot"}:
-            folded.snapshot_times[position] = greatest(folded.snapshot_times.get(position), time)
-        if table in task.plans:
-            fold.run(sifted, task.plans[table])
-        else:
-            fold.count("out_of_scope", sifted.distinct)
-    if ledger:
-        folded.ledger = [keep_parquet(task.job.new_file("parquet"), pa.concat_tables(ledger))]
+        ledger = []
+        for table, copies in by_table.items():
+            sifted, books = sift(job, copies, task.shapes, task.beginning.is_load), _Books(task, table, folded)
+            distinct = books.own(sifted.distinct)
+            add_counts(books.account.dispositions, {"repeat": len(books.own(copies)) - len(distinct)})
+            ledger.append(ledger_rows(job, table, distinct))
+            for position, time in {(e.position or START, e.time) for e in distinct if e.operation == "snapshot"}:
+                folded.snapshot_times[position] = greatest(folded.snapshot_times.get(position), time)
+            if table in folds:
+                folds[table].screen(sifted)
+            else:
+                books.count("out_of_scope", distinct)
+        if ledger:
+            folded.ledger.append(keep_parquet(job.new_file("parquet"), pa.concat_tables(ledger)))
+    for fold in folds.values():
+        fold.apply()
     return folded
 
 
-class _TableFold:
-    def __init__(self, task: FoldTask, table: str, folded: Folded, copies: list[Event], distinct: list[Event]) -> None:
-        self._task, self._job, self._name, self._folded = task, task.job, table, folded
-        self._account = folded.accounts[table] = Account()
-        self._applied: list[Event] = []
-        self._ended: list[Version] = []
-        is_first_shard = task.shard == task.spread[table].start
-        self._shares_truncates = not is_first_shard and "truncate" in map(attrgetter("operation"), distinct)
-        self._account.dispositions["repeat"] = len(self.own(copies)) - len(self.own(distinct))
+class _Books:
+    """Notes the fate of one table's events."""
+
+    def __init__(self, task: FoldTask, table: str, folded: Folded) -> None:
+        self.account = folded.accounts.setdefault(table, Account())
+        self._table, self._beginning = table, task.beginning
+        self._shares_truncates = table in task.truncated and task.shard != task.spread[table].start
 
     def own(self, events: list[Event]) -> list[Event]:
         """Every shard of a table gets its truncates, and the first accounts for them."""
         return [event for event in events if event.operation != "truncate"] if self._shares_truncates else events
 
     def count(self, disposition: str, events: list[Event]) -> None:
-        add_counts(self._account.dispositions, {disposition: len(self.own(events))})
+        add_counts(self.account.dispositions, {disposition: len(self.own(events))})
 
-    def run(self, sifted: Sifted, plan: Plan) -> None:
-        job, account = self._job, self._account
-        for event, problem in sifted.faulty:
-            self._list(event, problem, self._folded.findings)
-        chosen = choosing.choose_candidates(self._name, sifted.clear, self._task.beginning, self._digest)
+    def refuse(self, event: Event, problem: Problem) -> Finding:
+        self.count("conflict" if problem.reason == Reason.CONFLICTING_COPY else "invalid", [event])
+        if event.position is None:
+            return Finding(problem, AT_BOOTSTRAP)
+        if event.operation == "snapshot":
+            is_passed_over = self._beginning.fate_of_snapshot_row(self._table, event.position)
+            return Finding(problem, NOWHERE if is_passed_over else AT_BOOTSTRAP)
+        return Finding(problem, event.commit if event.commit <= self._beginning.cutoff else NOWHERE)
+
+
+class _TableFold:
+    def __init__(self, task: FoldTask, table: str, folded: Folded) -> None:
+        self._task, self._job, self._name, self._folded = task, task.job, table, folded
+        self._plan, self._books = task.plans[table], _Books(task, table, folded)
+        self._images = Images(task.shapes, self._plan.precedent)
+        self._table = Table(task.job, self._images)
+        self._stop = self._plan.unapplied.stop
+        self._snapshot: list[Event] = []
+        self._changes = Changes(task.job)
+        self._earlier: dict[str, Row | None] = {}
+        """What earlier runs left for the keys that have been looked up."""
+
+    def screen(self, sifted: Sifted) -> None:
+        """Settle the fate of every event that does not depend on rows, and keep the rest for `apply`."""
+        job, books, account = self._job, self._books, self._books.account
+        self._folded.findings += [books.refuse(event, problem) for event, problem in sifted.faulty]
+        add_uses(account.sound, uses_by_position(sifted.clear + sifted.ambiguous))
+        chosen = candidates.choose_candidates(self._name, sifted.clear, self._task.beginning, self._digest)
         for disposition, events in chosen.passed_over.items():
-            self.count(disposition, events)
+            books.count(disposition, events)
         if chosen.has_second_load:
             account.doubts.add(Doubt.SECOND_LOAD)
         snapshot, changes = chosen.snapshot, chosen.changes
-        if choosing.needs_precedent(job):
-            account.candidates = uses_of(snapshot + changes, order_of)
+        if candidates.needs_precedent(job):
             inserts = [event for event in changes if event.operation in INSERTS or event.operation == "upsert"]
-            account.inserted = uses_of(snapshot + inserts, order_of)
-        images = Images(self._task.shapes, plan.precedent)
-        if choosing.forbids_anything(job):
-            snapshot, changes = self._permitted(snapshot, images), self._permitted(changes, images)
-        self._fold(snapshot, self._judged(changes, plan.unjudged), plan.unapplied, images)
-        self.count("applied", self._applied)
-        account.applied = uses_of(self._applied, order_of)
-        if not account.applied or job.rules.rules.block == "publish_nothing":
-            sound = sorted(sifted.clear + sifted.ambiguous, key=_own_position)
-            account.sound = uses_of(sound, _own_position)
-        if job.proves_completeness and "loose" in map(attrgetter("framing"), self._applied):
-            account.doubts.add(Doubt.OUTSIDE_TRANSACTION)
+            add_uses(account.candidates, uses_of(snapshot + changes))
+            add_uses(account.inserted, uses_of(snapshot + inserts))
+        if candidates.forbids_anything(job):
+            snapshot, changes = self._permitted(snapshot), self._permitted(changes)
+        self._snapshot += snapshot
+        self._changes.add(self._judged(changes))
+
+    def apply(self) -> None:
+        self._apply_snapshot()
+        for changes in self._changes.windows():
+            self._look_up(changes)
+            self._table.find_pairs(changes)
+            self._apply_commits(changes)
+        self._store()
 
     def _digest(self, event: Event) -> str:
         return self._job.reader.variant(event, self._task.shapes.get(event.shape))
 
-    def _list(self, event: Event, problem: Problem, findings: list[Finding]) -> None:
-        self.count("conflict" if problem.reason == Reason.CONFLICTING_COPY else "invalid", [event])
-        beginning = self._task.beginning
-        point: Point | None
-        if event.position is None:
-            point = AT_BOOTSTRAP
-        elif event.operation == "snapshot":
-            point = NOWHERE if beginning.fate_of_snapshot_row(self._name, event.position) else AT_BOOTSTRAP
-        else:
-            point = event.commit if event.commit <= beginning.cutoff else NOWHERE
-        findings.append(Finding(problem, point))
-
-    def _permitted(self, events: list[Event], images: Images) -> list[Event]:
+    def _permitted(self, events: list[Event]) -> list[Event]:
         permitted = []
         for event in events:
-            if fault := choosing.forbidden(self._job, event, images):
-                self._list(event, problem_of(self._job, fault[0], event, fault[1]), self._folded.findings)
+            if problem := candidates.forbidden(self._job, event, self._images):
+                self._folded.findings.append(self._books.refuse(event, problem))
             else:
                 permitted.append(event)
         return permitted
 
-    def _judged(self, changes: list[Event], halts: Halts) -> list[Event]:
+    def _judged(self, changes: list[Event]) -> list[Event]:
+        halts = self._plan.unjudged
         if halts == Halts():
             return changes
-        self._account.skipped |= {e.commit for e in changes if e.commit < halts.stop} & halts.skips
-        self.count("withheld", [event for event in changes if halts.holds(event.commit)])
+        self._books.account.skipped |= {event.commit for event in changes if event.commit < halts.stop} & halts.skips
+        self._books.count("withheld", [event for event in changes if halts.holds(event.commit)])
         return [event for event in changes if not halts.holds(event.commit)]
 
-    def _fold(self, snapshot: list[Event], changes: list[Event], halts: Halts, images: Images) -> None:
-        choices = self._job.rules.rules
-        keeps_history = self._job.rules.tables[self._name].history
-        earlier = self._earlier_rows(changes)
-        table = Table(dict(earlier), self._job, images, changes)
-        for row in snapshot:
-            if fault := table.apply(row):
-                self._list(row, problem_of(self._job, fault, row), self._folded.row_findings)
+    def _apply_snapshot(self) -> None:
+        applied = []
+        for row in self._snapshot:
+            if fault := self._table.apply(row):
+                self._refuse(row, fault)
             else:
-                self._applied.append(row)
-        stop, skips, applied = halts.stop, halts.skips, self._applied
+                applied.append(row)
+        self._note_applied(applied)
+
+    def _refuse(self, event: Event, fault: Reason) -> bool:
+        """Returns whether the fault is a trouble."""
+        problem = problem_of(self._job, fault, event)
+        self._folded.row_findings.append(self._books.refuse(event, problem))
+        return self._job.rules.rules.invalid_event == "block" and not self._job.has_waiver(problem)
+
+    def _apply_commits(self, changes: list[Event]) -> None:
+        table, skips = self._table, self._plan.unapplied.skips
+        keeps_history = self._job.rules.tables[self._name].history
+        applied: list[Event] = []
+        withheld: list[Event] = []
+        ended: list[Version] = []
         for commit, events in groupby(changes, attrgetter("commit")):
-            if commit > stop:
-                self.count("withheld", list(events))
+            if commit > self._stop:
+                withheld += events
                 continue
             table.journal.clear()
-            before, is_troubled = len(applied), commit == stop or commit in skips
+            before, is_troubled = len(applied), commit == self._stop or commit in skips
             for event in events:
                 if fault := table.apply(event):
-                    problem = problem_of(self._job, fault, event)
-                    self._list(event, problem, self._folded.row_findings)
-                    is_troubled |= choices.invalid_event == "block" and not self._job.has_waiver(problem)
+                    is_troubled |= self._refuse(event, fault)
                 else:
                     applied.append(event)
             if is_troubled:
                 table.undo()
-                self.count("withheld", applied[before:])
-                if choices.block != "skip_transaction":
-                    stop = commit
+                if self._job.rules.rules.block != "skip_transaction":
+                    self._stop = commit
                 elif len(applied) > before:
-                    self._account.skipped.add(commit)
+                    self._books.account.skipped.add(commit)
+                withheld += applied[before:]
                 del applied[before:]
             elif keeps_history:
-                replaced = dict(reversed(table.journal)).values()
-                self._ended += [(row, commit) for row in replaced if row is not None and row.removed_by is None]
-        self._store(table.rows, earlier)
+                ended += [(row, commit) for row in table.replaced_rows()]
+        self._note_applied(applied)
+        self._books.count("withheld", withheld)
+        self._folded.ended.setdefault(self._name, []).extend(spill_all(self._job.new_scratch_file(), ended))
 
-    def _earlier_rows(self, changes: list[Event]) -> dict[str, Row]:
-        """The rows that earlier runs left, of the keys that the changes name."""
-        files = self._task.earlier_rows.get(self._name)
-        if not files:
-            return {}
-        keys = {key for event in changes for key in (event.key, event.old_key) if key is not None}
-        return find_rows([self._job.folder / file.name for file in files], keys)
+    def _note_applied(self, events: list[Event]) -> None:
+        self._books.count("applied", events)
+        add_uses(self._books.account.applied, uses_of(events))
+        if self._job.proves_completeness and "loose" in map(attrgetter("framing"), events):
+            self._books.account.doubts.add(Doubt.OUTSIDE_TRANSACTION)
 
-    def _store(self, rows: dict[str, Row], earlier: dict[str, Row]) -> None:
-        entries = [Entry(key, row, had) for key, row in rows.items() if row is not (had := earlier.get(key))]
-        entries += [Entry(key, None, had) for key, had in earlier.items() if key not in rows]
-        for row in rows.values():
-            row.shed()
+    def _look_up(self, changes: list[Event]) -> None:
+        """Bring in the rows that earlier runs left for the keys that the changes name."""
+        if paths := [self._job.folder / file.name for file in self._task.earlier_rows[self._name]]:
+            keys = {
+                key
+                for event in changes
+                for key in (event.key, event.old_key)
+                if key is not None and key not in self._earlier
+            }
+            rows = find_rows(paths, keys)
+            self._earlier |= {key: rows.get(key) for key in keys}
+            self._table.rows |= rows
+
+    def _store(self) -> None:
+        rows, earlier = self._table.rows, self._earlier
+        entries = [Entry(key, row.shed(), had) for key, row in rows.items() if row is not (had := earlier.get(key))]
+        entries += [Entry(key, None, had) for key, had in earlier.items() if had is not None and key not in rows]
         if entries:
             write_entries(path := self._job.new_file("rows"), entries)
             self._folded.rows[self._name] = keep(path)
-        self._folded.ended[self._name] = spill_all(self._job.new_scratch_file(), self._ended)
-
-
-def _own_position(event: Event) -> bytes:
-    return event.position or START

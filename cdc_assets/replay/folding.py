@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 
 from cdc_assets.contract.work import Workers
 from cdc_assets.replay import candidates
+from cdc_assets.replay.account import Account
 from cdc_assets.replay.blocking import Blocking, Halts
 from cdc_assets.replay.candidates import Precedent
 from cdc_assets.replay.findings import AT_BOOTSTRAP, Finding
-from cdc_assets.replay.fold import Account, Folded, FoldTask, Plan, fold_shard
+from cdc_assets.replay.fold import Folded, FoldTask, Plan, fold_shard
 from cdc_assets.replay.job import Job, Redo
 from cdc_assets.replay.ordering import Ordering
 from cdc_assets.replay.points import Point
@@ -34,7 +35,9 @@ class Folding:
         for table, shards in spread.items():
             for shard in shards:
                 tables[shard].append(table)
-        template = FoldTask(self.job, 0, self.ordering.events, self.beginning, state.survey.shapes, spread, {}, {})
+        truncated = {table for assembly in self.ordering.assemblies for table in assembly.truncated}
+        events, shapes = self.ordering.events, state.survey.shapes
+        template = FoldTask(self.job, 0, events, self.beginning, shapes, spread, truncated, {}, {})
         done: dict[int, tuple[dict[str, Plan], Folded]] = {}
         while True:
             folds = [folded for _, folded in done.values()]

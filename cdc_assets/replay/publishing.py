@@ -12,14 +12,13 @@ from msgspec import Struct
 
 from cdc_assets.contract.rules import AuditColumn
 from cdc_assets.replay.columns import Layout, moment
-from cdc_assets.replay.fold import Version
 from cdc_assets.replay.job import SLOTS, Job, add_counts, without_cycle_search
 from cdc_assets.replay.kept import Kept, keep, keep_parquet
 from cdc_assets.replay.points import Point, order_of
 from cdc_assets.replay.reading.values.buffers import of_flags, of_numbers, of_texts
 from cdc_assets.replay.records import Event, Shape
 from cdc_assets.replay.row_files import Entry, read_entries, write_entries
-from cdc_assets.replay.rows import Row
+from cdc_assets.replay.rows import Row, Version
 from cdc_assets.replay.spill import Shard
 
 _PUBLISHED_OPERATIONS = {"update_after": "update", "update_before": "delete"}

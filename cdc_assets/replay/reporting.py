@@ -7,9 +7,9 @@ from cdc_assets.contract.caveats import Doubt, Limit, is_doubt
 from cdc_assets.contract.reasons import Reason, Status
 from cdc_assets.contract.reports import Outcome, Rows, TableState, Tally
 from cdc_assets.contract.work import Workers
+from cdc_assets.replay.account import Account
 from cdc_assets.replay.blocking import Blocking
 from cdc_assets.replay.columns import lay_out
-from cdc_assets.replay.fold import Account
 from cdc_assets.replay.job import Job, Tallies, add_counts
 from cdc_assets.replay.layers import Stack, add_layers
 from cdc_assets.replay.points import NEVER, Point, position_of

@@ -1,6 +1,7 @@
 """A row, and what each kind of event does to the rows of a table."""
 
 from collections import Counter
+from typing import Self
 
 from msgspec import Struct
 
@@ -23,26 +24,39 @@ class Row(Struct, array_like=True, gc=False):
     removed_by: Event | None = None
     """Set on a deleted row that the rules keep."""
 
-    def shed(self) -> None:
+    def shed(self) -> Self:
         """Drop what is of no more use, before the row is stored."""
         self.written_by.before, self.written_by.link = b"", None
         for event, _ in self.carried:
             event.before, event.link = b"", None
+        return self
+
+
+Version = tuple[Row, Point]
+"""A row that history keeps, and the commit that ended it."""
 
 
 class Table:
     """The rows of some keys of one table. Changes are noted in `journal`, so that a commit can be taken back."""
 
-    def __init__(self, rows: dict[str, Row], job: Job, images: Images, changes: list[Event]) -> None:
-        self.rows = rows
+    def __init__(self, job: Job, images: Images) -> None:
+        self.rows: dict[str, Row] = {}
         self.journal: list[tuple[str, Row | None]] = []
         """Each key that was changed, with the row that it had."""
         self._images = images
         self._gives: dict[tuple[int, tuple[str, ...]], frozenset[str]] = {}
         self._is_strict = not job.upserts
         self._keeps_deleted = job.rules.rules.deleted_rows == "keep"
-        self._pairs: dict[Spot, Row | None] = dict.fromkeys(_pairs(changes))
+        self._pairs: dict[Spot, Row | None] = {}
         """The row that the delete of each pair removed."""
+
+    def find_pairs(self, changes: list[Event]) -> None:
+        """Note where, among the coming changes, an insert that leaves a value out is the only one beside one delete."""
+        spots = {(each.commit, each.position) for each in changes if each.unavailable and each.operation in INSERTS}
+        members = [each for each in changes if (each.commit, each.position) in spots] if spots else []
+        inserts = Counter((each.commit, each.position) for each in members if each.operation in INSERTS)
+        deletes = Counter((each.commit, each.position) for each in members if each.operation in DELETES)
+        self._pairs = {spot: None for spot in spots if inserts[spot] == deletes[spot] == 1}
 
     def apply(self, event: Event) -> Reason | None:
         """Returns the event's fault, in which case nothing has changed."""
@@ -75,6 +89,10 @@ class Table:
         self.journal.append((key, had))
         self.rows[key] = row
         return None
+
+    def replaced_rows(self) -> list[Row]:
+        """The rows that were live when the journal began, of the keys in it."""
+        return [row for row in dict(reversed(self.journal)).values() if row is not None and row.removed_by is None]
 
     def undo(self) -> None:
         for key, had in reversed(self.journal):
@@ -115,14 +133,3 @@ class Table:
     def _given(self, event: Event) -> frozenset[str]:
         image = (event.shape, event.unavailable)
         return self._gives.get(image) or self._gives.setdefault(image, self._images.names(event) - {*event.unavailable})
-
-
-def _pairs(changes: list[Event]) -> list[Spot]:
-    """Where an insert that leaves a value out stands with one delete, and no other insert."""
-    spots = {(each.commit, each.position) for each in changes if each.unavailable and each.operation in INSERTS}
-    if not spots:
-        return []
-    members = [each for each in changes if (each.commit, each.position) in spots]
-    inserts = Counter((each.commit, each.position) for each in members if each.operation in INSERTS)
-    deletes = Counter((each.commit, each.position) for each in members if each.operation in DELETES)
-    return [spot for spot in spots if inserts[spot] == deletes[spot] == 1]

@@ -11,7 +11,7 @@ from msgspec import msgpack
 
 Item = TypeVar("Item")
 
-_PIECE_ITEMS = 20_000
+_PIECE_ITEMS = 1000
 _FOOTER_BYTES = 8
 _INDEX = np.dtype("<i8")
 

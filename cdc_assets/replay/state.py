@@ -11,8 +11,8 @@ from msgspec import Struct, field, msgpack
 from cdc_assets.contract.disk import sync, write_atomically
 from cdc_assets.contract.rules import Rules
 from cdc_assets.contract.work import KeptFile
+from cdc_assets.replay.account import Account
 from cdc_assets.replay.findings import Finding
-from cdc_assets.replay.fold import Account
 from cdc_assets.replay.intake import Held
 from cdc_assets.replay.job import Job
 from cdc_assets.replay.kept import Kept
