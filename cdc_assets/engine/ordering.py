@@ -83,7 +83,7 @@ def _judge_shapes(build: Build) -> None:
     uses = build.workspace.fetch("first_candidates")
     for group in build.earlier.groups:
         if group.is_candidate and group.shape_id is not None:
-            is_insert = group.operation in ("snapshot", "insert", "update_after")
+            is_insert = group.operation in ("snapshot", "insert", "upsert", "update_after")
             uses.append((group.shape_id, group.first_turn, group.first_turn if is_insert else None))
 
     arrivals: dict[str, dict[str, str]] = {}
