@@ -31,7 +31,7 @@ from cdc_assets.formats.reading import (
     lsn_number,
 )
 from cdc_assets.formats.types.moments import epoch_micros
-from cdc_assets.formats.types.plain import Misfit, exact_decoder
+from cdc_assets.formats.types.plain import Misfit, record_parser
 
 _OPERATIONS = {"I": Operation.INSERT, "U": Operation.UPDATE, "D": Operation.DELETE, "T": Operation.TRUNCATE}
 _MARKERS = {"B": MarkKind.BEGIN, "C": MarkKind.END}
@@ -82,7 +82,7 @@ class _Record(msgspec.Struct, gc=False):
     change: Any = None
 
 
-_parse = exact_decoder(_Record | list[Any] | _Scalar).decode
+_parse = record_parser(_Record | list[Any] | _Scalar, ("columns", "identity"))
 _name_and_value = attrgetter("name", "value")
 
 

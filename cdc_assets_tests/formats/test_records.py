@@ -47,6 +47,13 @@ def test_wrappers_do_not_change_an_event(read):
     assert others == [first] * 3
 
 
+def test_a_member_of_the_wrong_kind_counts_as_absent(read):
+    line = json.dumps(event(after={"id": 1, "v": 1.5}))
+    wrong = [line.replace('"transaction": null', f'"transaction": {value}') for value in ("[]", '"5:7"', "1e10000")]
+    first, *others = [row | {"record_id": 0} for row in read([line, *wrong]).events]
+    assert others == [first] * 3
+
+
 def test_controls_are_counted(read):
     controls = [None, {"key": 1, "value": None}, {"payload": {"ts_ms": 5}}, {"source": {}, "ddl": "DROP"}, event("m")]
     assert read(controls).facts.controls == read(controls, is_copy=True).facts.repeated_controls == 5

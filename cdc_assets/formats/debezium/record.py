@@ -5,7 +5,7 @@ from typing import Any
 import msgspec
 from msgspec import UNSET, Raw
 
-from cdc_assets.formats.types.plain import exact_decoder
+from cdc_assets.formats.types.plain import record_parser
 
 _NotAnObject = str | int | float | bool | list[Any] | None
 _ABSENT = Raw()  # it is empty, and so false, while a member that is null is not
@@ -66,7 +66,7 @@ class Record(msgspec.Struct, gc=False):
     flat_deleted: Raw = msgspec.field(default=_ABSENT, name="__deleted")
 
 
-parse_record = exact_decoder(Record | _NotAnObject).decode
+parse_record = record_parser(Record | _NotAnObject, ("source", "transaction"))
 
 
 def read_time(millis: Any, micros: Any = None) -> int | None:

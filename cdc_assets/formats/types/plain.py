@@ -1,6 +1,7 @@
 """JSON values with their digits as spelled: how they are parsed, and their plain text."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
@@ -26,6 +27,32 @@ def exact_decoder(shape: Any = Any) -> msgspec.json.Decoder[Any]:
 
 parse_json = exact_decoder().decode
 canonical_json = msgspec.json.Encoder(order="sorted").encode
+
+
+def record_parser(shape: Any, containers: tuple[str, ...]) -> Callable[[Any], Any]:
+    """For a `shape` that allows any JSON kind in the members `containers`, and in their items.
+
+    A fraction there is read as a float, which may overflow. It is of the wrong kind in any case, so null stands in.
+    """
+    decode = exact_decoder(shape).decode
+
+    def parse(text: Any) -> Any:
+        try:
+            return decode(text)
+        except msgspec.ValidationError:
+            members = parse_json(text)
+            if type(members) is not dict:
+                raise
+            members |= {name: _without_fractions(members[name]) for name in containers if name in members}
+            return decode(msgspec.json.encode(members))
+
+    return parse
+
+
+def _without_fractions(value: Any) -> Any:
+    if type(value) is list:
+        return [None if type(item) is Fraction else item for item in value]
+    return None if type(value) is Fraction else value
 
 
 def check_integers(text: bytes) -> None:
