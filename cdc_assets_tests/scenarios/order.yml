@@ -20,7 +20,7 @@ positions_are_numbers_not_text:
 
 at_one_position_truncates_and_deletes_come_first:
   log: |
-    100: insert a 1 v=old; insert b 1 v=old
+    100: insert a 1 v=old; insert b 1
     200: insert a 1 v=new; delete a 1 +same; insert b 2; truncate b +same
   rows: {a: 1 v=new, b: 2}
 
@@ -125,7 +125,7 @@ log_starts_put_a_new_log_after_the_old_one:
     500 snapshot: a 1 v=x
     600: update a 1 v=old
     200 +time=900 +log=standby +link=null: update a 1 v=new
-    600 +time=950 +log=standby: insert a 2
+    600 +time=950 +log=standby: insert a 2 v=null
   rows: {a: 1 v=new _cdc_position=200; 2 _cdc_position=600}
   state: {a: "complete through=600 at=00:15:50"}
 

@@ -52,7 +52,7 @@ a_listed_conflict_applies_neither_copy:
   rules: {invalid_event: list}
   log: |
     100: insert a 1 v=old
-    200: update a 1 v=x; update a 1 v=y +rival; insert a 2
+    200: update a 1 v=x; update a 1 v=y +rival; insert a 2 v=null
   rows: {a: 1 v=old; 2}
   state: {a: partial conflicting_copy through=200}
   problems: [conflicting_copy a, conflicting_copy a]

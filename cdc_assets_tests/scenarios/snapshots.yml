@@ -67,7 +67,7 @@ a_later_snapshot_replaces_the_table_and_heals_it:
     300 +lost: delete a 2
     400: insert a 4; insert a null
     500 snapshot: a 1 v=z; a 3
-    600: insert a 5
+    600: insert a 5 v=null
   rows: {a: 1 v=z; 3; 5}
   problems: [missing_key a]
   counts: applied=3 boundary=4 invalid=1
@@ -76,7 +76,7 @@ a_later_snapshot_that_is_open_or_silent_replaces_nothing:
   log: |
     100 snapshot: a 1 v=x; b 1 v=x; c 1 v=x
     200 snapshot: a 1 v=y; a 2 v=y; b 1 v=y; b 2 v=y +lost
-    300: insert b 3
+    300: insert b 3 v=null
   rows: {a: 1 v=y; 2 v=y, b: 1 v=x; 3, c: 1 v=x}
   state: {b: unproven open_snapshot, c: unproven open_snapshot}
   problems: [open_snapshot b position=200, open_snapshot c position=200]
@@ -97,7 +97,7 @@ a_later_snapshot_can_be_ignored:
   log: |
     100 snapshot: a 1 v=x; b 1
     200 snapshot: a 1 v=y; a 2
-    300: insert a 3
+    300: insert a 3 v=null
   rows: {a: 1 v=x; 3, b: 1}
   state: {a: unproven ignored_snapshot}
   counts: applied=3 withheld=2

@@ -8,7 +8,7 @@ from decimal import Decimal
 from cdc_assets_tests.support.log import UNAVAILABLE
 
 _WORD = re.compile(r"(?:`[^`]*`|[^\s;])+|;")
-_NAME_AND_VALUE = re.compile(r"((?:`[^`]*`|[^=])+)=(.*)", re.DOTALL)
+_NAME_AND_VALUE = re.compile(r"((?:`[^`]*`|[^=`])+)=(.*)", re.DOTALL)
 
 
 @dataclass
