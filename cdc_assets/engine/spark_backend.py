@@ -4,11 +4,10 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pyarrow.parquet as pq
 
-from cdc_assets.contract.errors import CdcError
 from cdc_assets.contract.work import Result, Task, Workers
 from cdc_assets.engine.spark_sql import to_spark
 
@@ -27,17 +26,23 @@ class SparkWorkers:
             return []
         attempts = self._context.parallelize(tasks, len(tasks)).map(partial(_attempt, function)).collect()
         for attempt in attempts:
-            if isinstance(attempt, CdcError):
-                raise attempt
-        return [attempt for attempt in attempts if not isinstance(attempt, CdcError)]
+            if isinstance(attempt, _Raised):
+                raise attempt.error
+        return attempts
 
 
-def _attempt(function: Callable[[Task], Result], task: Task) -> Result | CdcError:
-    """An expected error travels back as a value: Spark would retry it, and then bury it in a Java trace."""
+class _Raised(NamedTuple):
+    error: Exception
+
+
+def _attempt(function: Callable[[Task], Any], task: Task) -> Any:
+    """Our own exceptions travel back as values: Spark would retry them, and then bury them in a Java trace."""
     try:
         return function(task)
-    except CdcError as error:
-        return error
+    except Exception as error:
+        if type(error).__module__.startswith("cdc_assets."):
+            return _Raised(error)
+        raise
 
 
 class SparkBackend:

@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 import uuid
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -32,7 +33,8 @@ _checked: set[tuple[str, Path]] = set()
 @contextmanager
 def spark_backend(rules: Rules, export_bytes: int = 0) -> Iterator[SparkBackend]:
     """On a session of its own within the user's Spark context, so that neither sees the other's views or settings."""
-    session = _session(rules).newSession()
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):  # about pandas, which is not used here
+        session = _session(rules).newSession()
     from py4j.protocol import Py4JError
     from pyspark.errors import PySparkException
 
@@ -73,6 +75,8 @@ def _session(rules: Rules) -> "SparkSession":
     if not is_submitted and (rules.spark.master or "local").startswith("local"):
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
         builder = builder.config("spark.ui.enabled", "false").config("spark.driver.memory", "2g")
+        # On one machine a run is many short queries, and the JVM's second compiler costs more than it saves.
+        builder = builder.config("spark.driver.extraJavaOptions", "-XX:TieredStopAtLevel=1 -XX:+UseParallelGC")
     try:
         return builder.config(map=dict(rules.spark.config)).getOrCreate()
     except Exception as error:  # from the launcher, the gateway or the JVM, each with classes of its own

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-import cdc_assets
 from cdc_assets.contract.disk import write_atomically
 from cdc_assets.contract.errors import StoreError
 from cdc_assets.contract.observer import Observer
@@ -97,7 +96,7 @@ class Store:
 
 @cache
 def code_fingerprint() -> bytes:
-    package = Path(cdc_assets.__file__).parent
+    package = Path(__file__).parents[1]
     sources = sorted(
         f for name in _DERIVING_PACKAGES for f in (package / name).rglob("*") if f.suffix in (".py", ".sql")
     )
