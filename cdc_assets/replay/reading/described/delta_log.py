@@ -95,6 +95,7 @@ def _read_commit(file: KeptFile, limits: Limits) -> list[Action]:
         return []
     if not all(type(record) is dict for record in records):
         return []
+    records = [{kind: given for kind, given in record.items() if given is not None} for record in records]
     named = [record[kind] for record in records for kind in _FILE_ACTIONS if kind in record]
     if not all(type(given) is dict and type(given.get("path")) is str for given in named):
         return []

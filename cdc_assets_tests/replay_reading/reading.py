@@ -1,0 +1,27 @@
+"""Runs the replay's reader alone."""
+
+import hashlib
+
+import zstandard
+
+from cdc_assets.contract.rules import Rules
+from cdc_assets.contract.work import KeptFile
+from cdc_assets.replay.reading.reader import open_reader
+
+
+def reader_of(rules):
+    return open_reader(Rules.model_validate(rules))
+
+
+def batches_of(folder, rules, data, path="a.jsonl"):
+    blob = folder / "blob"
+    blob.write_bytes(zstandard.compress(data))
+    return list(reader_of(rules).read(KeptFile(1, path, hashlib.sha256(data).hexdigest(), len(data), blob)))
+
+
+def events_of(batches):
+    return [event for batch in batches for event in batch.events]
+
+
+def unreadable_of(batches):
+    return [digest for batch in batches for _, digest in batch.unreadable]
