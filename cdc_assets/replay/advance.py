@@ -8,7 +8,7 @@ from cdc_assets.contract.work import KeptFile, Workers
 from cdc_assets.replay.account import Account
 from cdc_assets.replay.assembly import AssemblyTask
 from cdc_assets.replay.columns import lay_out
-from cdc_assets.replay.fold import Folded
+from cdc_assets.replay.fold import Folded, Plan
 from cdc_assets.replay.folding import Folding
 from cdc_assets.replay.intake import Held, Intake, Past, plan_intake, take_in
 from cdc_assets.replay.job import Job, Redo, add_counts, greatest
@@ -48,11 +48,11 @@ class Advance:
         while True:
             beginning = find_beginning(job, state.survey, self._cutoff(as_of, spread))
             ordering = self._order(beginning, spread, may_hold and state.survey.record_count >= FEW_RECORDS)
-            folds, stops = Folding(job, state, self._workers, beginning, ordering).run(spread)
+            folds, plans = Folding(job, state, self._workers, beginning, ordering).run(spread)
             if not (self._is_first and self._correct_snapshot_times(folds)):
                 break
         discard([*self._intake.events, *self._intake.markers, *ordering.events])
-        self._settle(ordering, folds, stops)
+        self._settle(ordering, folds, plans)
         self._publish(folds)
         return beginning
 
@@ -111,11 +111,13 @@ class Advance:
             snapshots[position].time = times[position]
         return bool(wrong)
 
-    def _settle(self, ordering: Ordering, folds: list[Folded], stops: dict[str, Point]) -> None:
+    def _settle(self, ordering: Ordering, folds: list[Folded], plans: dict[str, Plan]) -> None:
         state = self._state
+        stops = {table: plan.unapplied.stop for table, plan in plans.items()}
         if any(stop <= state.course.frontier and stop != state.stops[table] for table, stop in stops.items()):
             raise Redo("a table stops among the settled transactions")
         state.stops, state.series, state.held = stops, ordering.series, Held()
+        state.unjudged_from = {table: plan.unjudged.stop for table, plan in plans.items()}
         state.findings.update(ordering.findings)
         state.course.frontier = max([state.course.frontier, *(each.point or NOWHERE for each in ordering.findings)])
         for assembly in ordering.assemblies:

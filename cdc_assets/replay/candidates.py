@@ -86,7 +86,9 @@ def find_precedent(job: Job, table: str, candidates: Uses, inserted: Uses, shape
     return precedent
 
 
-def allowed_columns(job: Job, table: str, inserted: Uses, shapes: dict[int, Shape]) -> frozenset[str]:
+def allowed_columns(job: Job, table: str, inserted: Uses, shapes: dict[int, Shape]) -> frozenset[str] | None:
+    if not inserted:
+        return None
     first = [number for number, use in inserted.items() if not use.first]  # snapshot rows all come first together
     first = first or sorted(inserted, key=lambda number: moment(inserted[number].first, shapes[number]))[:1]
     return frozenset(job.rules.tables[table].columns).union(*(shapes[number].names for number in first))

@@ -12,7 +12,7 @@ from cdc_assets.replay.findings import AT_BOOTSTRAP, Finding
 from cdc_assets.replay.fold import Folded, FoldTask, Plan, fold_shard
 from cdc_assets.replay.job import Job, Redo
 from cdc_assets.replay.ordering import Ordering
-from cdc_assets.replay.points import Point
+from cdc_assets.replay.points import NEVER, Point
 from cdc_assets.replay.snapshots import Beginning
 from cdc_assets.replay.state import State
 
@@ -27,8 +27,8 @@ class Folding:
     beginning: Beginning
     ordering: Ordering
 
-    def run(self, spread: dict[str, range]) -> tuple[list[Folded], dict[str, Point]]:
-        """Each shard's fold, and where each table stops. A healthy export takes one pass."""
+    def run(self, spread: dict[str, range]) -> tuple[list[Folded], dict[str, Plan]]:
+        """Each shard's fold, and the final plan for each table. A healthy export takes one pass."""
         state = self.state
         earlier_rows = {table: stack.row_files for table, stack in state.stacks.items()}
         tables: defaultdict[int, list[str]] = defaultdict(list)
@@ -48,7 +48,7 @@ class Folding:
                     rows = {table: earlier_rows.get(table, []) for table in wanted}
                     due.append(replace(template, shard=shard, plans=wanted, earlier_rows=rows))
             if not due:
-                return folds, {table: plan.unapplied.stop for table, plan in plans.items()}
+                return folds, plans
             for task, folded in zip(due, self.workers.map(fold_shard, due), strict=True):
                 done[task.shard] = task.plans, folded
 
@@ -60,14 +60,15 @@ class Folding:
             *(finding for fold in folds for finding in fold.findings),
             *(finding for finding in row_findings if finding.point is AT_BOOTSTRAP),
         ]
-        unapplied = unjudged = self._halts(findings, self.state.stops)
+        unjudged = self._halts(findings, self.state.unjudged_from)
         judged = [
             finding
             for finding in row_findings
             if finding.point is not AT_BOOTSTRAP and not unjudged[finding.problem.table_name or ""].holds(finding.point)
         ]
-        if judged:
-            unapplied = self._halts(judged, {table: halts.stop for table, halts in unjudged.items()})
+        stops = {table: min(halts.stop, self.state.stops.get(table, NEVER)) for table, halts in unjudged.items()}
+        is_same = not judged and all(stops[table] == halts.stop for table, halts in unjudged.items())
+        unapplied = unjudged if is_same else self._halts(judged, stops)
         return {table: Plan(unjudged[table], unapplied[table], self._precedent(table, folds)) for table in unjudged}
 
     def _halts(self, findings: list[Finding], stops: dict[str, Point]) -> dict[str, Halts]:

@@ -36,6 +36,8 @@ class State(Struct):
     """Of transactions and events. Those that follow from the survey are found afresh."""
     accounts: dict[str, Account] = {}
     stops: dict[str, Point] = {}
+    unjudged_from: dict[str, Point] = {}
+    """Where each table would stop without the faults that depend on rows."""
     reaches: dict[str, Reach] = {}
     stacks: dict[str, Stack] = {}
     ledger: list[Kept] = []

@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from cdc_assets.replay.job import Job, greatest
-from cdc_assets.replay.points import NOWHERE, Point, bootstrap
+from cdc_assets.replay.points import NOWHERE, Point
 from cdc_assets.replay.records import START, Position
 from cdc_assets.replay.spill import Shard, spill_all
 
@@ -106,13 +106,14 @@ def count_records_from(task: tuple[Path, list[Point]]) -> list[int]:
 
 
 def spread_stops(task: tuple[Path, dict[str, Point], dict[str, Point]]) -> dict[str, Point]:
-    """A transaction that touches a stopped table stops the other tables that it touches."""
+    """A transaction that touches a stopped table stops the others that it touches, unless a snapshot covers it."""
     path, stops, boundaries = task
     stops = dict(stops)
     for commit in Shard([path], 0, Commit):
         if any(stops[table] <= commit.point for table in commit.tables):
             for table in commit.tables:
-                stops[table] = min(stops[table], max(commit.point, bootstrap(boundaries[table])))
+                if boundaries[table] < commit.point < stops[table]:
+                    stops[table] = commit.point
     return stops
 
 

@@ -169,3 +169,10 @@ def test_tasks_may_run_elsewhere_and_twice(replayer, log):
     replayer.workers = _Cluster()
     assert facts(replayer.run()) == expected
     assert facts(replayer.deliver([]).run(full=True)) == expected
+
+
+def test_a_fault_is_listed_where_a_stop_of_an_earlier_run_spreads(replayer, log, caplog):
+    replayer.rules["rules"] = {"block_scope": "connected_tables"}
+    replayer.deliver(log.commit(delete("a", id=9))).run()
+    outcome = assert_goes_on(replayer.deliver(log.commit(delete("a", id=1), delete("b", id=9))), caplog)
+    assert [problem.table_name for problem in outcome.problems] == ["public.a", "public.b"]
