@@ -58,6 +58,12 @@ bench: install .tools/peers/.installed ## The same export through a bare DuckDB 
 docs: install ## Write the reference pages from the code
 	$(BIN)/python scripts/write_reference.py
 
+.PHONY: test-browser
+test-browser: install ## The Dagster UI and the report in Chromium; screenshots go to build/screenshots
+	scripts/ensure-chromium.sh
+	$(BIN)/python -c 'import playwright' 2>/dev/null || $(BIN)/uv pip install --quiet --python $(BIN)/python playwright
+	$(BIN)/pytest -q -m browser
+
 install: $(VENV)/.dev
 
 $(BIN)/uv:

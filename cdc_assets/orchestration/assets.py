@@ -60,12 +60,12 @@ def build_assets(graph: Graph) -> list[dg.AssetsDefinition]:
         ),
         _current_states(graph),
         engine_step(
-            _spec(graph, "table_state", "release", states, "How far each table can be trusted, and why."),
+            _spec(graph, "table_state", "reports", states, "How far each table can be trusted, and why."),
             steps.REPORTS,
             partial(summaries.of_report, name="table_state"),
         ),
         engine_step(
-            _spec(graph, "problem_list", "release", states, "All that could not be applied, with reasons."),
+            _spec(graph, "problem_list", "reports", states, "All that could not be applied, with reasons."),
             steps.REPORTS,
             partial(summaries.of_report, name="problems"),
         ),
@@ -98,7 +98,7 @@ def _define(
 
 
 def _raw_export(graph: Graph) -> dg.AssetsDefinition:
-    @_define(graph, _spec(graph, "raw_export", "events", [], "Every delivered file, kept byte for byte.", "file"))
+    @_define(graph, _spec(graph, "raw_export", "export", [], "Every delivered file, kept byte for byte.", "file"))
     def raw_export(context: dg.AssetExecutionContext, config: LandingConfig) -> Result:
         with step(context, graph) as run:
             return dg.MaterializeResult(metadata=of_summary(summaries.of_export(run.land(full=config.full))))

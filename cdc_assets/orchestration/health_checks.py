@@ -1,5 +1,6 @@
 """The checks that only warn. They judge the current release, so a run and a sensor can both evaluate them."""
 
+import shlex
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -55,14 +56,15 @@ class Standing:
     def _table_metadata(self, name: str) -> dict[str, Any]:
         table = self.tables[name]
         shown = ("status", "reason", "complete_through", "withheld_events", "invalid_events")
-        problems = health.problems_of(self.release, name) if table.state["status"] != Status.COMPLETE else []
+        is_troubled = table.state["status"] in (Status.BLOCKED, Status.PARTIAL)
+        problems = health.problems_of(self.release, name) if is_troubled else []
         metadata = {
             **{column: table.state[column] for column in shown},
             "lag_seconds": None if table.lag is None else int(table.lag.total_seconds()),
             "warns_from": table.grace_ends and dg.MetadataValue.timestamp(table.grace_ends),
             "problems": as_table(problems) if problems else None,
             "remedy": table.remedy,
-            "explain": f"cdc-assets explain {name}" if table.warns else None,
+            "explain": f"cdc-assets explain {shlex.quote(name)}" if table.warns else None,
         }
         return {label: value for label, value in metadata.items() if value is not None}
 

@@ -23,6 +23,7 @@ from cdc_assets.orchestration.builder import build_definitions
 from cdc_assets.project.store import store_errors
 
 _HOST = "127.0.0.1"
+_FIRST_PAGE = "/asset-groups?expanded=global@global:tables"
 _POLL_SECONDS = 1
 _PATIENCE_SECONDS = 20
 INSTANCE_SETTINGS = """\
@@ -65,7 +66,7 @@ def serve(rules_file: Path, port: int, observer: Observer) -> None:
                 if is_up:
                     watcher.look()
                 elif is_up := _ask(url, "{ version }") is not None:
-                    observer.note(f"The UI is at {url}/asset-groups. Ctrl-C stops it.")
+                    observer.note(f"The UI is at {url}{_FIRST_PAGE}\nCtrl-C stops it.")
             observer.note("Stopping Dagster.")
 
 

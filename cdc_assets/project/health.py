@@ -72,20 +72,29 @@ def table_health(rules: Rules, release: Release, now: datetime) -> dict[str, Tab
 
 
 def problems_of(release: Release, table: str) -> list[dict[str, Any]]:
-    """A few of the problems that concern a table or every table, each with the first place that shows it."""
+    """A few of the problems that may have stopped a table, each with the first place that shows it.
+
+    What a transaction lacks, or what a block spread from, may be in another table.
+    """
     problems, sources = (parquet_scan(release.files("reports", name)) for name in ("problems", "problem_sources"))
     with connect(threads=1) as connection:
         found = connection.sql(f"""
-            with shown as (
+            with own as (from {problems} where coalesce(table_name = {literal(table)}, true)),
+            shown as (
+                select *, row_number() over (
+                    order by waived_by is not null, missing_count is not distinct from 0, length(position), position,
+                        problem_id
+                ) as place
                 from {problems}
-                where coalesce(table_name = {literal(table)}, true)
-                order by waived_by is not null, table_name is null, length(position), position, problem_id
-                limit {_PROBLEMS_SHOWN}
+                where problem_id in (select problem_id from own)
+                    or (missing_count <> 0 and transaction_id in (select transaction_id from own))
+                    or not exists (from own)
+                qualify place <= {_PROBLEMS_SHOWN}
             )
-            select problem_id, reason, detail, file, line
+            select reason, table_name, transaction_id, detail, file, line
             from shown left join {sources} using (problem_id)
             qualify row_number() over (partition by problem_id order by file, line) = 1
-            order by waived_by is not null, table_name is null, length(position), position, problem_id""")
+            order by place""")
         return [dict(zip(found.columns, row, strict=True)) for row in found.fetchall()]
 
 

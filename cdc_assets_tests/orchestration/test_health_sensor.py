@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from cdc_assets.orchestration import health_checks
+from cdc_assets_tests.orchestration.deployment import plain
 from cdc_assets_tests.support import Log, insert, rules_for, without
 
 SENSOR = "release_health"
@@ -46,6 +47,15 @@ def test_blocking_and_healing_are_each_notified_once(workspace, deploy, webhook)
     assert changes(dagster) == {("__channel_", True)}
     assert changes(dagster) == set()
     assert webhook.events() == [("healed", f"public.{table}")]
+
+
+@pytest.mark.parametrize("table", ["a", "bystander"])
+def test_a_warning_leads_to_the_table_that_lacks_records(workspace, deploy, table):
+    records = Log().commit(insert("a", id=1), insert("b", id=1), insert("b", id=2))
+    shop = workspace(rules_for("a", "b", "bystander", block_scope="all_tables")).deliver("1.jsonl", without(records, 2))
+    shop.run()
+    (warning,) = (event for event in deploy(shop).tick(SENSOR).asset_events if event.asset_key.path[-1] == table)
+    assert [problem["table_name"] for problem in plain(warning.metadata["problems"])] == ["public.b", "public.a"]
 
 
 def test_an_open_transaction_warns_only_after_the_grace_period(workspace, deploy, webhook, set_clock):

@@ -24,7 +24,7 @@ def shop(workspace, log):
 
 
 def corrupt(build, table):
-    (file,) = paths(build.progress.tables[table].rows)
+    file = paths(build.progress.tables[table].rows)[-1]
     with connect() as connection:
         rows = connection.sql(f"select * replace ('wrong' as v) from '{file}'").to_arrow_table()
         connection.from_arrow(rows).write_parquet(str(file))
@@ -110,7 +110,7 @@ def test_a_failure_on_kept_state_makes_the_next_attempt_full(shop, deploy, log, 
 
     monkeypatch.setattr(steps, "build_table", build_wrongly_on_kept_state)
     dagster = deploy(shop.deliver("2.jsonl", log.commit(insert("a", id=2, v="y"))))
-    assert not dagster.materialize().success
+    assert not checks_of(dagster.materialize())["a", "matches_expected"].passed
     assert not metadata_of(dagster.materialize(), "approved_release")["is_incremental"]
     assert shop.current().values("public.a", "id", "v") == [(1, "x"), (2, "y")]
 
