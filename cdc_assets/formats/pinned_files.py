@@ -81,7 +81,8 @@ def _find_header(path: Path, lines: list[bytes], types: dict[str, str]) -> tuple
             f"{path} has no header: none of its first {TITLE_LINES} lines names a column of the table.",
             f"Save it as UTF-8, and start it with a line such as {','.join(types)}.",
         )
-    return places[scores.index(max(scores))]
+    dialect, index = places[scores.index(max(scores))]
+    return dialect.under(lines[index]), index
 
 
 def _csv_rows(

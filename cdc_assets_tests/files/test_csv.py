@@ -28,6 +28,15 @@ def test_titles_empty_rows_and_repeated_headers_are_no_records(split, separator)
     assert parsed(split(text.encode(), DMS)) == [(5, {"Op": "I", "id": "1\n2"}), (9, {"Op": "D", "id": None})]
 
 
+def test_a_header_shows_whether_a_space_belongs_to_the_separator(split):
+    assert parsed(split(b'Op, id, v\nI, 1, "a, b"', DMS)) == [(2, {"Op": "I", "id": "1", "v": "a, b"})]
+    assert parsed(split(b"Op,id,v\nI,1, a", DMS)) == [(2, {"Op": "I", "id": "1", "v": " a"})]
+
+
+def test_files_with_byte_order_marks_may_be_joined(split):
+    assert [line for line, _ in split("\ufeffOp,id\nI,1\n".encode() * 2, DMS)] == [2, 4]
+
+
 def test_a_broken_row_costs_only_itself(split):
     found = parsed(split(b'Op,id\nI\nI,"1"x\nI,1,2\nI,\xe9\nI,"open\nI,5\n', DMS))
     causes = ["1 fields for 2", "quote", "3 fields for 2", "csv.encoding", "quote"]

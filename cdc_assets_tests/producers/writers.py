@@ -110,7 +110,9 @@ def dms_json():
         records.append({"data": data, "metadata": metadata, "before-image": as_json(change.old) or {}})
         if number == size:
             previous = {"prev-transaction-id": transaction.id, "prev-transaction-record-id": size}
-    metadata = metadata | previous | {"table-name": "awsdms_status", "transaction-id": 1, "stream-position": "1/0.1.1/0"}
+    metadata = (
+        metadata | previous | {"table-name": "awsdms_status", "transaction-id": 1, "stream-position": "1/0.1.1/0"}
+    )
     records.append({"data": {"alive": 1}, "metadata": metadata})  # its link closes the last transaction
     return rules("dms_json"), {f"firehose-{n}": b"".join(map(as_line, hand)) for n, hand in _dealt(records)}
 

@@ -32,7 +32,8 @@ class CsvFile:
             for dialect in self._dialects:
                 if self._is_header(header := dialect.names(line)):
                     body = skip(text, sum(map(len, lines[: index + 1])) + index + 1)
-                    return self._under_header(dialect, header, self._rows(dialect, body, index + 2))
+                    spaced = dialect.under(line)
+                    return self._under_header(spaced, header, self._rows(spaced, body, index + 2))
         dialect = self._dialects[0]
         if self._table is not None and self._table not in self._rules.tables:
             return self._numbered(dialect, self._rows(dialect, text))

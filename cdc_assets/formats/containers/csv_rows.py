@@ -1,5 +1,6 @@
 """Split CSV text into rows and fields. Nulls depend on quoting, which Python's csv module does not report."""
 
+import codecs
 import re
 from collections.abc import Iterable, Iterator
 
@@ -15,12 +16,14 @@ _QUOTED = r'"(?:[^"]++|"")*+'
 
 
 class Dialect:
-    def __init__(self, separator: str, options: CsvOptions) -> None:
+    def __init__(self, separator: str, options: CsvOptions, is_spaced: bool = False) -> None:
         self.separator = separator
+        self._is_spaced = is_spaced
         self._options = options
         self._nulls = frozenset(options.null_text)
-        between = re.escape(separator)
-        bare = rf"(?:[^{between}\n\\]++|\\.?)*+" if options.backslashes else rf"[^{between}\n]*+"
+        mark = re.escape(separator)
+        between = f"{mark} ?+" if is_spaced else mark
+        bare = rf"(?:[^{mark}\n\\]++|\\.?)*+" if options.backslashes else rf"[^{mark}\n]*+"
         field = rf'(?:{_QUOTED}"|(?!"){bare})' if options.quoted else bare
         self._field = re.compile(rf"{between}({field})", re.DOTALL)
         self._row = re.compile(rf"(?:{field}{between})*+{field}\r?(?=\n|\Z)".encode(), re.DOTALL)
@@ -30,6 +33,12 @@ class Dialect:
     @classmethod
     def candidates(cls, options: CsvOptions) -> list["Dialect"]:
         return [cls(separator, options) for separator in options.separator or _SEPARATORS]
+
+    def under(self, header: bytes) -> "Dialect":
+        """A header such as `id, name` shows that the space after a separator is no part of a value."""
+        separator = self.separator.encode()
+        is_spaced = 0 < header.count(separator) == header.count(separator + b" ")
+        return Dialect(self.separator, self._options, is_spaced)
 
     def is_empty(self, text: bytes) -> bool:
         return not text.strip(self._filler)
@@ -62,15 +71,19 @@ class Dialect:
         row = self._decode(text.removesuffix(b"\r"))
         if row is None:
             return None
-        if '"' not in row and "\\" not in row:
+        if '"' not in row and "\\" not in row and not self._is_spaced:
             return [None if field in self._nulls else field for field in row.split(self.separator)]
-        return list(map(self._value, self._field.findall(f"{self.separator}{row}")))
+        return list(map(self._value, self._split(row)))
 
     def names(self, line: bytes) -> list[str]:
         """One line read as a header, in which a null is no name. It is empty if the line is no whole row."""
+        line = line.removeprefix(codecs.BOM_UTF8)
         row = self._decode(line.removesuffix(b"\r")) if self._row.fullmatch(line) else None
-        spelled = [] if row is None else self._field.findall(f"{self.separator}{row}")
+        spelled = [] if row is None else self._split(row)
         return [(self._value(field) or "").strip() for field in spelled]
+
+    def _split(self, row: str) -> list[str]:
+        return self._field.findall(f"{self.separator}{' ' * self._is_spaced}{row}")
 
     def _decode(self, text: bytes) -> str | None:
         for encoding in filter(None, ("utf-8", self._options.encoding)):
@@ -89,7 +102,7 @@ class Dialect:
 
 
 def unreadable_row(text: bytes, cause: str) -> Unreadable:
-    return Unreadable.of(text.strip(WHITE_SPACE), cause)
+    return Unreadable.of(text.removeprefix(codecs.BOM_UTF8).strip(WHITE_SPACE), cause)
 
 
 def respell_names(header: list[str], known: Iterable[str]) -> list[str]:

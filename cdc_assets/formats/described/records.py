@@ -121,11 +121,11 @@ class RecordReader:
     def _read_event(self, record_id: int, record: Record, operation: Operation, table: str) -> None:
         time = self._time_of(record)
         event = Event(record_id, table, operation, None, None, None, self._description.plain_images, committed_at=time)
+        self._set_images(event, record)
         if operation is Operation.SNAPSHOT:
             event.position, event.framing = self._snapshot_position(record, time), Framing.ALONE
         else:
             self._place_change(event, record)
-        self._set_images(event, record)
         self._writer.add_event(event)
 
     def _place_change(self, event: Event, record: Record) -> None:

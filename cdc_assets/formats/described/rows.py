@@ -36,7 +36,7 @@ class Rows:
         self._divide = lru_cache(maxsize=256)(self._new_division)
 
     def take(self, record: Record) -> tuple[Image | None, Image | None, reading.Layout]:
-        """The old row, the row, and what is known of their columns. The record is used up."""
+        """The old row, the row, and what is known of their columns."""
         old, _ = self._first_object(self._before, record)
         row, source = self._first_object(self._after, record) if self._after else (record, "")
         if row is None:
@@ -44,6 +44,7 @@ class Rows:
         division = self._divide(source, tuple(row))
         if old is None and division.old:
             old = {column: row[member] for column, member in division.old.items()}
+        row = row.copy()
         for member in division.dropped:
             del row[member]
         return old, row, division.layout
@@ -65,6 +66,8 @@ class Rows:
     def _parsed(self, text: bytes) -> Any:
         try:
             return None if nests_deeper(text, self._nesting) else parse_json(text)
+        except msgspec.ValidationError:  # an integer too long to read makes the whole record unreadable
+            raise
         except msgspec.DecodeError:
             return None
 
