@@ -11,15 +11,16 @@ from cdc_assets.replay.job import Job, slot_of
 from cdc_assets.replay.records import Event
 from cdc_assets.replay.spill import Shard, Spill, discard, spill_all
 
-LOT_BYTES = 48 * 2**20
+LOT_BYTES = 14 * 2**20
 """Of spilled events. They take some three times that in memory."""
+_LOTS_THAT_FIT = 4
 WINDOW_EVENTS = 20_000
 
 
 def in_lots(job: Job, shard: Shard[Event]) -> Iterator[list[Event]]:
     """The events at one position are in one lot, and so are all snapshot rows."""
     count = shard.size // LOT_BYTES + 1
-    if count == 1:
+    if count <= _LOTS_THAT_FIT:
         yield list(chain.from_iterable(shard.pieces()))
         return
     spill = Spill(job.new_scratch_file())

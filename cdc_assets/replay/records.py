@@ -73,7 +73,7 @@ class Marker(Struct, array_like=True, gc=False, frozen=True):
     interleaved: bool = False
     needs_begin: bool = False
     fallback: Position | None = None
-    """An end marker without a position stands just after this, if none of its events came."""
+    """A transaction without any position commits here."""
     series: str | None = None
     number: int = 0
     """With `series`, its GTID."""

@@ -122,9 +122,11 @@ class Transaction:
                 self.commit = points.at(guess)
                 return
             guess = max([guess, *(link or START for link in self.links.values())])
+        elif fallbacks := [marker.fallback for marker in self.markers if marker.fallback]:
+            self.commit = points.at(min(fallbacks))
+            return
         else:
-            fallback = min((marker.fallback for marker in self.markers if marker.fallback), default=None)
-            guess = fallback or neighbours.get(self.id or "") or beginning.first_snapshot
+            guess = neighbours.get(self.id or "") or beginning.first_snapshot
         guess = max(guess, beginning.all_times.newest_before(self.committed_at))
         is_left_out = proves_completeness and self.awaits_end and points.through(guess) == beginning.cutoff
         self.commit = (points.beyond if is_left_out else points.just_after)(guess, self.id)

@@ -19,7 +19,7 @@ def make_everything_small(patch, random):
     """A handful of records then takes the paths of a large export."""
     patch.setattr(intake, "SHARD_BYTES", random.choice([8_000, 10**6]))
     patch.setattr(sharding, "SHARD_WEIGHT", random.choice([1_500, 6_000]))
-    patch.setattr(overflow, "LOT_BYTES", random.choice([400, 10**6]))
+    patch.setattr(overflow, "LOT_BYTES", random.choice([150, 10**6]))
     patch.setattr(overflow, "WINDOW_EVENTS", 2)
     patch.setattr(advance, "FEW_RECORDS", 0)
     patch.setattr(ordering, "HELD_RECORDS", random.choice([8, 1_000]))
