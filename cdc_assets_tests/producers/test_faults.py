@@ -96,6 +96,13 @@ def test_a_spreadsheet_export_reads_like_a_clean_one(workspace):
     ]
 
 
+def test_a_space_after_each_separator_and_a_second_header_change_no_value(workspace):
+    header = "\ufeffOp, id, v, AR_H_CHANGE_SEQ"
+    lines = [header, 'I, 1, "a, b", 1', header, "I, 2, c, 2"]
+    release = workspace(rules_for("dms", choices=WAIVED)).deliver("shop/t/1.csv", lines).run()
+    assert (release.values("shop.t", "id", "v"), release.problems()) == ([("1", "a, b"), ("2", "c")], [])
+
+
 def test_an_ambiguous_spelling_is_named_until_a_setting_settles_it(workspace):
     rules = rules_for("dms", columns={"total": "DECIMAL(9,3)", "day": "DATE"}, choices=WAIVED)
     project = workspace(rules).deliver("shop/t/1.csv", ["Op;id;total;day;AR_H_CHANGE_SEQ", "I;1;1,234;01/02/2025;1"])

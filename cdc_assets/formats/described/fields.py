@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable, Iterable, Mapping
 from fnmatch import translate
+from functools import lru_cache
+from operator import methodcaller
 from typing import Any
 
 from cdc_assets.contract.layouts import FILE_FIELD, Condition
@@ -18,7 +20,7 @@ _COUNT = re.compile(r"[0-9]{1,15}")
 
 def matcher(patterns: Iterable[str]) -> Callable[[str], bool]:
     either = re.compile("|".join(translate(pattern.lower()) for pattern in patterns) or "(?!)")
-    return lambda text: either.match(text.lower()) is not None
+    return lru_cache(maxsize=64)(lambda text: either.match(text.lower()) is not None)
 
 
 def members_of(schema: Schema | None) -> dict[str, Schema]:
@@ -46,6 +48,8 @@ class Fields:
         return first_with_a_value
 
     def count(self, field: str | None) -> Callable[[Record], int | None]:
+        if field is None:
+            return lambda record: None
         text = self.text(field)
         return lambda record: int(found) if (found := text(record)) and _COUNT.fullmatch(found) else None
 
@@ -64,7 +68,7 @@ class Fields:
         """For one alternative."""
         steps = self.steps(name)
         if len(steps) == 1:
-            return lambda record: record.get(steps[0])
+            return methodcaller("get", steps[0])
 
         def follow(record: Record) -> Any:
             if name in record:
@@ -104,6 +108,8 @@ class Fields:
             value = value_in(record)
             if value is None or type(value) in (dict, list):
                 return None
+            if type(value) is int and carried is None:
+                return str(value)
             try:
                 return decode(value).strip(WHITE_SPACE) or None
             except Misfit:

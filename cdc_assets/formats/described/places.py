@@ -96,14 +96,15 @@ class Positions:
         default = _LAST if part.default == LAST else self._read(part, part.default)
         pattern = re.compile(part.pattern) if part.pattern else None
 
-        def find(record: Record) -> Part | None:
-            if (text := text_in(record)) is None:
+        @lru_cache(maxsize=64)  # the rows of a transaction share most parts
+        def read(text: str | None) -> Part | None:
+            if text is None:
                 return default
             if pattern:
                 text = found[1] if (found := pattern.search(text)) else None
             return self._read(part, text)
 
-        return find
+        return lambda record: read(text_in(record))
 
     def _read(self, part: PositionPart, text: str | None) -> Part | None:
         if not text or _CONTROL.search(text):
