@@ -22,7 +22,7 @@ from cdc_assets.release.reader import Release
 ExportFormat = Literal["parquet", "csv", "spreadsheet", "duckdb", "delta"]
 RECEIPT = "_export.json"
 DATABASE_FILE = "release.duckdb"
-_UNSAFE_IN_A_NAME = re.compile(r'^[._]|[\x00-\x1f/\\:*?"<>|%]')
+_UNSAFE_IN_A_NAME = re.compile(r'^[._]|[\x00-\x1f/\\:*?"<>|%#~]')
 
 
 def export_release(release: Release, to: Path, format: str = "parquet") -> list[Path]:
@@ -53,7 +53,8 @@ def _contents(release: Release) -> Iterator[tuple[str, list[Path]]]:
 
 
 def _file_name(table: str) -> str:
-    return _UNSAFE_IN_A_NAME.sub(lambda match: f"%{ord(match[0]):02X}", table)
+    """Escaped with a tilde, since readers that take paths for URLs would undo a percent sign."""
+    return _UNSAFE_IN_A_NAME.sub(lambda match: f"~{ord(match[0]):02X}", table)
 
 
 def _stage(release: Release, relations: dict[str, duckdb.DuckDBPyRelation], staging: Path, format: str) -> list[str]:

@@ -8,6 +8,7 @@ import duckdb
 
 from cdc_assets.contract.errors import UsageError
 from cdc_assets.operate.csv_export import as_text
+from cdc_assets.release.database import connect
 from cdc_assets.release.reader import Release
 
 _NATIVE = (
@@ -34,7 +35,9 @@ class Query:
                 raise UsageError(
                     "`query` takes one statement that only reads.", "To write files, use `cdc-assets export`."
                 )
-            relation = release.sql(sql)
+            self._connection = connect()
+            release.create_views(self._connection)
+            relation = self._connection.sql(sql)
             self.columns = relation.columns
             kinds = enumerate(map(str, relation.types), 1)
             self._relation = relation.project(
@@ -44,7 +47,8 @@ class Query:
     def rows(self) -> Iterator[tuple[Any, ...]]:
         """Whole numbers and booleans as they are, and every other value as its exact text."""
         with self._sql_errors():
-            while batch := self._relation.fetchmany(_BATCH_ROWS):
+            cursor = self._connection.execute(self._relation.sql_query())
+            while batch := cursor.fetchmany(_BATCH_ROWS):
                 yield from batch
 
     @contextmanager

@@ -49,7 +49,7 @@ def test_parquet_and_duckdb_keep_every_type(space, tmp_path):
     space.project().export(tmp_path / "out")
     assert list(read_parquet(tmp_path / "out/public.a.parquet")[0].values()) == VALUES
     assert {row["status"] for row in read_parquet(tmp_path / "out/table_state.parquet")} == {"complete"}
-    assert (tmp_path / "out/public...%2Fb.parquet").exists()
+    assert (tmp_path / "out/public...~2Fb.parquet").exists()
 
     (tmp_path / "out/mine.txt").touch()
     space.project().export(tmp_path / "out", format="duckdb")
