@@ -4,17 +4,10 @@ from cdc_assets_tests.replay_reading.exports import encoded, lenient_rules, line
 from cdc_assets_tests.replay_reading.mutations import encode, with_mutations
 from cdc_assets_tests.replay_reading.values import words
 
-_WORDS = [
-    *words("""
-I U D T DDL insert update delete load control truncate-table bootstrap-insert bootstrap-start 0 1 2
-3 4
-"""),
-    *words("""
-bootstrap-complete true last bin.7:04 bin.000007 0/1a 0x0A AAE= 2025-03-04 04/03/2025 BEGIN COMMIT ?
-shop
-"""),
-    *('{"id": 1}', "", " "),
-]
+_WORDS = words("""
+I U D T DDL insert update delete load control truncate-table bootstrap-insert bootstrap-start bootstrap-complete 0 1 2 3
+4 true last bin.7:04 bin.000007 0/1a 0x0A AAE= 2025-03-04 04/03/2025 BEGIN COMMIT ? shop {"id":1}
+""")
 _CUSTOM = {
     "table": "entity|meta.0",
     "position": [{"field": "seq", "width": 6}, {"field": "part", "kind": "text", "default": "last"}],
@@ -137,7 +130,8 @@ def _csv_text(records, random, has_header):
     header = [random.choice([name] * 6 + [name.upper(), f" {name}"]) for name in records[0]]
     header[-2] = random.choice([header[-2]] * 12 + ["", header[1]])
     rows = [*[header][:has_header], *(record.values() for record in records), *[header][: random.randrange(2)]]
-    text = [separator.join(_csv_field(value, separator, random) for value in row) for row in rows]
+    between = separator + random.choice(["", "", "", " "])
+    text = [between.join(_csv_field(value, separator, random) for value in row) for row in rows]
     for extra in ("A title", "", "--,--", separator * 3):
         if random.random() < 0.15:
             text.insert(random.randrange(3), extra)

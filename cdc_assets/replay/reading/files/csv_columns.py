@@ -56,12 +56,11 @@ class CsvFile:
 
     def _by_header(self, text: Text, dialects: list[Dialect]) -> Iterator[tuple[Row, Names]]:
         for line, end in islice(_lines(text, self.rules.limits.record_size), _HEADER_LINES):
-            for dialect in dialects:
+            for dialect in [each.as_in(line) for each in dialects]:
                 header = next(dialect.rows(line), None)
                 if header and header.fields and self._is_header(header.fields):
-                    names = self._header_names(header.fields)
-                    rows = dialect.rows(text, end)
-                    return ((row, names) for row in rows if not _same_fields(row.fields or [], header.fields))
+                    given, names = _trimmed(header.fields), self._header_names(header.fields)
+                    return ((row, names) for row in dialect.rows(text, end) if not _repeats(given, row))
         if self.table is not None and self.table not in self.rules.tables:
             return ((row, tuple(str(n + 1) for n in range(len(row.fields or ())))) for row in dialects[0].rows(text))
         if all(next(dialect.rows(text), None) for dialect in dialects):
@@ -89,12 +88,12 @@ class CsvFile:
         return names
 
 
-def _same_fields(row: Fields, header: Fields) -> bool:
-    return len(row) == len(header) and all((a or "") == (b or "") for a, b in zip(row, header, strict=True))
+def _repeats(header: list[str], row: Row) -> bool:
+    return row.fields is not None and _trimmed(row.fields[:1]) == header[:1] and _trimmed(row.fields) == header
 
 
 def _trimmed(fields: Iterable[str | None]) -> list[str]:
-    return [(field or "").strip(" \t\r\n") for field in fields]
+    return [(field or "").removeprefix("\ufeff").strip(" \t\r\n") for field in fields]
 
 
 def _folded(fields: Iterable[str | None]) -> list[str]:

@@ -19,15 +19,24 @@ class Row(NamedTuple):
 
 
 class Dialect:
-    def __init__(self, options: CsvOptions, separator: str, record_size: int) -> None:
+    def __init__(self, options: CsvOptions, separator: str, record_size: int, is_spaced: bool = False) -> None:
+        """Where it `is_spaced`, one space after a separator belongs to the separator."""
+        self._is_spaced = is_spaced
         self._options, self._separator, self._record_size = options, separator, record_size
         self._nulls = frozenset(options.null_text)
         self._not_content = b' \t\r\n"-' + separator.encode()
         mark = re.escape(separator)
+        between = f"{mark} ?+" if is_spaced else mark
         bare = rf"(?:[^{mark}\n\\]++|\\.?)*+" if options.backslashes else rf"[^{mark}\n]*+"
         field = rf'"(?:[^"]++|"")*+"|(?!"){bare}' if options.quoted else bare
-        self._row = re.compile(rf"(?:{field})(?:{mark}(?:{field}))*+\r?(?=\n|\Z)".encode(), re.DOTALL)
-        self._fields = re.compile(rf"{mark}({field})", re.DOTALL)
+        self._row = re.compile(rf"(?:{field})(?:{between}(?:{field}))*+\r?(?=\n|\Z)".encode(), re.DOTALL)
+        self._fields = re.compile(rf"(?:\A{mark}|{between})({field})", re.DOTALL)
+
+    def as_in(self, header: bytes) -> "Dialect":
+        """This dialect, spaced if the header line is."""
+        separator = self._separator.encode()
+        is_spaced = header.count(separator) == header.count(separator + b" ") > 0
+        return Dialect(self._options, self._separator, self._record_size, is_spaced=True) if is_spaced else self
 
     def rows(self, text: Text, at: int = 0) -> Iterator[Row]:
         """Every row that is not empty."""
@@ -49,7 +58,7 @@ class Dialect:
         except UnicodeDecodeError:
             return None
         row = row.removesuffix("\r")
-        if '"' not in row and not (self._options.backslashes and "\\" in row):
+        if '"' not in row and not self._is_spaced and not (self._options.backslashes and "\\" in row):
             return [None if field in self._nulls else field for field in row.split(self._separator)]
         return list(map(self._value, self._fields.findall(self._separator + row)))
 
