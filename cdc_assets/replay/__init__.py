@@ -1,1 +1,12 @@
-"""The independent judge. It imports the contract and parsing libraries, and nothing else of ours."""
+"""The independent replay: a plain fold in commit order that every release must equal. It shares only `contract`.
+
+`run` is the entry point, and `advance` takes a state through four rounds of tasks:
+
+1. `intake` reads files with `reading`, and shards their records by transaction.
+2. `assembly` finds each event's commit, and shards the events by key. `ordering` runs it.
+3. `fold` applies each shard's events to rows. `folding` runs it.
+4. `publishing` writes the rows as Parquet, and `reporting` then gives the outcome.
+
+The rules of docs/semantics.md are in `distinct`, `transactions`, `snapshots`, `candidates`, `rows`, `blocking`,
+`columns` and `reporting`. The other modules move data between tasks, or keep it between runs.
+"""

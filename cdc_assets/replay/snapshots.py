@@ -1,4 +1,4 @@
-"""Which snapshots count, where each table's boundary lies, and what is wrong with the way that the export begins."""
+"""Which snapshots count, where each table's boundary lies, and the problems that stand at the bootstrap."""
 
 from bisect import bisect_left
 from collections import defaultdict
@@ -84,11 +84,7 @@ def find_beginning(job: Job, survey: Survey, cutoff: Point) -> Beginning:
             beginning.caveats[table].add(Doubt.IGNORED_SNAPSHOT)
         if begins != "empty" or within:
             beginning.caveats[table].add(Limit.LOST_SNAPSHOT_ROWS)
-    beginning.findings += _second_logs(survey)
-    for table, digest in survey.unreadable:
-        problem = Problem(Reason.UNREADABLE_RECORD.value, table, variant=digest)
-        is_only_a_doubt = table is None and job.rules.rules.unreadable_record == "list"
-        beginning.findings.append(Finding(problem, NOWHERE if is_only_a_doubt else AT_BOOTSTRAP))
+    beginning.findings += _second_logs(survey) + _unreadable_records(job, survey)
     return beginning
 
 
@@ -145,3 +141,12 @@ def _second_logs(survey: Survey) -> list[Finding]:
         names[log].append(name)
     subjects = [", ".join(each) for each in names.values() if len(each) > 1]
     return [Finding(Problem(Reason.POSITION_RESET.value, subject=subject), AT_BOOTSTRAP) for subject in subjects]
+
+
+def _unreadable_records(job: Job, survey: Survey) -> list[Finding]:
+    findings = []
+    for table, digest in survey.unreadable:
+        problem = Problem(Reason.UNREADABLE_RECORD.value, table, variant=digest)
+        is_only_a_doubt = table is None and job.rules.rules.unreadable_record == "list"
+        findings.append(Finding(problem, NOWHERE if is_only_a_doubt else AT_BOOTSTRAP))
+    return findings
