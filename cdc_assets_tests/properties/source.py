@@ -23,7 +23,7 @@ class Line:
 
 
 class Source:
-    """A `steady` source takes no second snapshot, changes no schema and uses no transaction id twice."""
+    """A `steady` source takes no second snapshot, and neither alters nor truncates a table: those cost a rebuild."""
 
     def __init__(self, random, producer, steady=False, reuses_ids=False):
         self.random = random
@@ -35,12 +35,13 @@ class Source:
         """Position of a commit or snapshot -> table -> key -> row."""
         self._position = 0
         self._values = 0
+        self._is_steady = steady
         self._reuses_ids = reuses_ids
         self._is_mysql = producer.startswith("mysql")
         self._has_schemas = producer != "wal2json" and random.random() < 0.5
         self._takes_snapshots = producer != "wal2json"
         self.begins = "snapshot" if self._takes_snapshots and random.random() < 0.6 else "empty"
-        self._live(steady)
+        self._live()
 
     @property
     def log(self):
@@ -50,7 +51,7 @@ class Source:
         """The tables once the transaction or snapshot at `position`, which may be one of its events', is done."""
         return self.states[min(known for known in self.states if known >= position)]
 
-    def _live(self, steady):
+    def _live(self):
         for table in self.rows:
             self._describe(table)
         if self.begins == "snapshot":
@@ -59,7 +60,7 @@ class Source:
                     rows[key] = self._new_row(table)
             self._snapshot()
         for _ in range(self.random.randint(6, 16)):
-            chance = 1 if steady else self.random.random()
+            chance = 1 if self._is_steady else self.random.random()
             if chance < 0.08 and self._takes_snapshots and all(self.rows[table] for table in TABLES):
                 self._snapshot()
             elif chance < 0.2:
@@ -90,7 +91,7 @@ class Source:
         self._describe(table)
 
     def _commit(self):
-        if self._is_mysql and self.random.random() < 0.06:
+        if self._is_mysql and not self._is_steady and self.random.random() < 0.06:
             self._finish(["+alone"], self._truncate(self.random.choice(TABLES)))
             return
         count = self.random.choice([1, 1, 2, 3, 5] if self._is_mysql else [0, 1, 1, 2, 3, 5])
@@ -109,7 +110,7 @@ class Source:
         free = self.random.sample([key for key in _KEYS if key not in rows], len(_KEYS) - len(rows))
         kinds = ["insert"] * 3 * bool(free) + ["update", "update", "update", "delete"] * bool(rows)
         kind = self.random.choice(kinds + ["move"] * bool(rows and free))
-        if not self._is_mysql and self.random.random() < 0.04:
+        if not self._is_mysql and not self._is_steady and self.random.random() < 0.04:
             return self._truncate(table)
         if kind == "insert":
             keys = free[: self.random.choice([1, 1, 3])]
