@@ -11,6 +11,7 @@ from cdc_assets.contract.errors import CdcError
 # Subcommand -> "module:attribute" in this package. Only the one that is called is imported, to keep start-up short.
 _COMMANDS = {
     "demo": "run:demo",
+    "init": "init:init",
     "run": "run:run",
     "status": "read:status",
     "problems": "read:problems",

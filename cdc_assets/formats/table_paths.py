@@ -9,8 +9,8 @@ from cdc_assets.contract.rules import Rules
 NO_TABLE = (
     "its path names no table in scope; give the table's files under export.files, or leave it out with export.exclude"
 )
-_PARTITION_FOLDER = re.compile(r".*=.*|[0-9_-]+")
-_NAMELESS_FILE = re.compile(r"[0-9]|(?:data|part|load|changes|batch)(?![a-z])")
+PARTITION_FOLDER = re.compile(r".*=.*|[0-9_-]+")
+NAMELESS_FILE = re.compile(r"[0-9]|(?:data|part|load|changes|batch)(?![a-z])")
 
 
 def table_of_path(path: str, rules: Rules) -> str | None:
@@ -18,14 +18,14 @@ def table_of_path(path: str, rules: Rules) -> str | None:
         if any(fnmatchcase(path, glob) for glob in files.match):
             return table
     *folders, name = path.split("/")
-    while folders and _PARTITION_FOLDER.fullmatch(folders[-1]):
+    while folders and PARTITION_FOLDER.fullmatch(folders[-1]):
         folders.pop()
     naming = rules.source.layout.table_folders if rules.source.layout else 0
     if 0 < naming <= len(folders):
         return ".".join(folders[-naming:])
     if spelled := _spelled_table(path.lower(), rules):
         return spelled
-    if len(rules.tables) == 1 and not folders and _NAMELESS_FILE.match(name.lower()):
+    if len(rules.tables) == 1 and not folders and NAMELESS_FILE.match(name.lower()):
         return next(iter(rules.tables))
     return None
 

@@ -1,0 +1,1 @@
+"""`init`: look at an unknown export, and draft its rules (docs/init.md)."""

@@ -1,0 +1,113 @@
+"""Write a profile as a commented rules file. Whatever an export calls things stays text, in values and in comments."""
+
+import os
+import re
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from cdc_assets.profiling.findings import Finding, Key, Profile, TableProfile
+from cdc_assets.profiling.judging import KEYLESS_REMEDY
+from cdc_assets.profiling.type_hints import ENCODED_DECIMAL
+
+_WIDTH = 116
+_BARE = re.compile(r"(?!(null|true|false|yes|no|on|off|y|n)$)[a-z_][\w./-]*", re.IGNORECASE | re.ASCII)
+
+
+def draft_rules(profile: Profile, location: str, rules_path: Path) -> str:
+    lines = [
+        *_comment(f"Drafted by `cdc-assets init` from {profile.coverage}. Check each line that says GUESS."),
+        *_advice(profile),
+        "",
+        "version: 1",
+        *_export(profile, _as_seen_from(rules_path, location)),
+        "",
+        "tables:",
+        *(line for table in profile.tables for line in _table(table)),
+        *([] if profile.tables else ["  # schema.table:", "  #   key: [id]"]),
+        "",
+        "rules:",
+        *_completeness(profile.completeness),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _as_seen_from(rules_path: Path, location: str) -> str:
+    if "://" in location:
+        return location
+    export = Path(location).expanduser().absolute()
+    relative = Path(os.path.relpath(export.parent.resolve() / export.name, rules_path.absolute().parent.resolve()))
+    return f"./{relative.as_posix()}" if str(relative).startswith("~") else relative.as_posix()
+
+
+def _advice(profile: Profile) -> Iterator[str]:
+    for label, entries in (("BLOCKER", profile.blockers), ("NOTE", profile.warnings)):
+        for advice in entries:
+            yield "#"
+            yield from _comment(f"{label}: {advice.what} {advice.remedy}")
+
+
+def _export(profile: Profile, location: str) -> Iterator[str]:
+    yield "export:"
+    yield f"  location: {_flow(location)}"
+    yield f"  format: {profile.format.value}"
+    yield f"  begins: {profile.begins.value}{_remark(profile.begins)}"
+    for name, (value, why) in profile.settings.items():
+        yield from _comment(f"GUESS: {why}", "  ")
+        if isinstance(value, dict):
+            yield f"  {name}:"
+            yield from (f"    {_flow(key)}: {_flow(member)}" for key, member in value.items())
+        else:
+            yield f"  {name}: {_flow(value)}"
+    hinted = {hint.value for table in profile.tables for hint in table.type_hints.values()}
+    if profile.format.value == "debezium" and any(declared.startswith("DECIMAL") for declared in hinted):
+        spelling = "base64" if ENCODED_DECIMAL in hinted else "string"
+        yield f"  # decimals: {spelling}  # GUESS: for declared decimals; base64 if decimal.handling.mode is precise"
+
+
+def _table(table: TableProfile) -> Iterator[str]:
+    if not table.key.columns:
+        what = f"NO KEY: {table.key.why}. {KEYLESS_REMEDY} Its columns: {', '.join(table.columns) or 'none seen'}."
+        yield from _comment(what, "  ")
+        yield f"  # {_flow(table.name)}:"
+        yield "  #   key: []"
+        return
+    yield f"  {_flow(table.name)}:"
+    yield f"    key: {_flow(list(table.key.columns))}{_remark(table.key)}"
+    if unhinted := [column for column in table.untyped if column not in table.type_hints]:
+        yield from _comment(f"Without a type, and published as they come: {', '.join(unhinted)}", "    ")
+    if table.type_hints:
+        yield "    # columns:  # not in force until you check them against the source, and remove the first '# '"
+        for column, hint in table.type_hints.items():
+            yield f"    #   {_flow(column)}: {_flow(hint.value)}{_remark(hint)}"
+
+
+def _completeness(finding: Finding) -> Iterator[str]:
+    label = "WAIVED: " if finding.value == "waived" else "GUESS: " if finding.is_guess else ""
+    yield from _comment(label + finding.why, "  ")
+    yield f"  completeness: {finding.value}"
+
+
+def _remark(finding: Finding | Key) -> str:
+    return f"  # {'GUESS: ' * finding.is_guess}{_printable(finding.why)}"
+
+
+def _comment(text: str, indent: str = "") -> list[str]:
+    lines = textwrap.wrap(_printable(text), _WIDTH - len(indent), break_long_words=False, break_on_hyphens=False)
+    return [f"{indent}# {line}" for line in lines]
+
+
+def _flow(value: Any) -> str:
+    """A text, or a list or mapping of such, as YAML on one line."""
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{_flow(key)}: {_flow(member)}" for key, member in value.items()) + "}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_flow, value))}]"
+    text = str(value)
+    return text if _BARE.fullmatch(text) else '"' + _printable(text.replace("\\", "\\\\").replace('"', '\\"')) + '"'
+
+
+def _printable(text: str) -> str:
+    """Python's escapes for line breaks and control characters are YAML's too."""
+    return "".join(character if character.isprintable() else ascii(character)[1:-1] for character in text)

@@ -1,0 +1,133 @@
+"""Work out what the readers must be told before they can read an export: which table a file holds, and its columns."""
+
+import glob
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+from cdc_assets.contract.built_in_layouts import BUILT_IN
+from cdc_assets.contract.rules import Rules
+from cdc_assets.formats.batching import DELTA_LOG
+from cdc_assets.formats.table_paths import NAMELESS_FILE, PARTITION_FOLDER, table_of_path
+from cdc_assets.profiling.detection import CHANGE_SEQUENCE, Glimpse, numbered_column
+
+UNNAMED_SCHEMA = "source"
+_SEQUENCE_COLUMN = "AR_H_CHANGE_SEQ"
+_CHANGE_TABLE = re.compile(r"(?:cdc\.)?([^_.]+)[_.](.+)_CT", re.IGNORECASE)
+_FILE_ENDING = re.compile(r"([-_ .][0-9].*|(\.(csv|tsv|txt|jsonl?|ndjson|avro|parquet|snappy|gz|zst|xz|bz2))+)$", re.I)
+
+
+class Reading(NamedTuple):
+    rules: Rules
+    """Good enough to read the export. Its keys are stand-ins."""
+    settings: dict[str, tuple[Any, str]]
+    """What the draft needs of them, as `Profile.settings`."""
+
+
+def trial_rules(export: dict[str, Any], keys: dict[str, str] | None = None) -> Rules:
+    tables = {table: {"key": [column]} for table, column in (keys or {"": ""}).items()}
+    return Rules.model_validate({"export": export | {"begins": "empty"}, "tables": tables})
+
+
+def plan_reading(
+    export: dict[str, Any],
+    glimpses: Sequence[Glimpse],
+    paths: Sequence[str],
+    fallback: str,
+    left_out: Collection[str] = (),
+) -> Reading:
+    """`fallback` names the table of files whose paths name none. The tables `left_out` will not be in scope."""
+    if export["format"] == "debezium":
+        bare = {record.get("__table") for seen in glimpses for record in seen.records if "__table" in record}
+        return Reading(trial_rules(export, {f"{UNNAMED_SCHEMA}.{table}": "" for table in bare}), {})
+    if export["format"] not in BUILT_IN or "table" in BUILT_IN[export["format"]].layout:
+        return Reading(trial_rules(export), {})
+
+    roots = {path.rpartition(DELTA_LOG)[0] for path in paths if f"/{DELTA_LOG}" in f"/{path}"}
+    homes = {path: _home_of(path, roots) for path in paths}
+    named = {home: _name_table(home, export["format"], fallback) for home in set(homes.values())}
+    by_table = defaultdict(list)
+    for seen in glimpses:
+        by_table[named[homes[seen.path]][0]].append(seen)
+    keys = {table: _first_column(by_table[table]) for table, _ in named.values() if table not in left_out}
+
+    files = _needed_matches(named, trial_rules(export, keys))
+    reasons = ["the paths do not spell these tables' names"] * bool(files)
+    settings = {}
+    if export["format"] == "dms":
+        if listed := {table: columns for table, seen in by_table.items() if (columns := _headerless_columns(seen))}:
+            files |= {table: files.get(table, {}) | {"columns": columns} for table, columns in listed.items()}
+            reasons.append("the files have no header, so put the source's column names here and under `tables`")
+        elif column := _renamed_sequence(glimpses):
+            settings["layout"] = ({"position": column}, f"this column looks like ${_SEQUENCE_COLUMN}")
+    if files:
+        settings["files"] = (files, "; ".join(reasons))
+    return Reading(trial_rules(export | {name: value for name, (value, _) in settings.items()}, keys), settings)
+
+
+def _home_of(path: str, delta_roots: set[str]) -> str:
+    """The path that decides a file's table."""
+    root = max((root for root in delta_roots if path.startswith(root)), key=len, default=None)
+    return path if root is None else f"{root}part"
+
+
+def _name_table(path: str, format: str, fallback: str) -> tuple[str, str]:
+    """The table, and a glob for its files."""
+    *folders, name = path.split("/")
+    while folders and (PARTITION_FOLDER.fullmatch(folders[-1]) or folders[-1] == "_change_data"):
+        folders.pop()
+    prefix = glob.escape("".join(f"{folder}/" for folder in folders))
+    stem = _FILE_ENDING.sub("", name)
+    is_named = stem and stem != "cdc" and not NAMELESS_FILE.match(name.lower())
+    if format == "dms" and len(folders) > 1:
+        table, pattern = ".".join(folders[-2:]), f"{prefix}*"
+    elif is_named:
+        table, pattern = stem, f"{prefix}*{glob.escape(stem)}*"
+    elif folders:
+        table, pattern = folders[-1] if "." in folders[-1] else ".".join(folders[-2:]), f"{prefix}*"
+    else:
+        table, pattern = fallback, "*"
+    found = _CHANGE_TABLE.fullmatch(table) if format == "sqlserver" else None
+    return f"{found[1]}.{found[2]}" if found else table, pattern
+
+
+def _needed_matches(named: dict[str, tuple[str, str]], rules: Rules) -> dict[str, dict[str, list[str]]]:
+    """Globs for all tables if any needs one. The first that fits a file counts, so the longest come first."""
+    if all(table_of_path(path, rules) == table for path, (table, _) in named.items()):
+        return {}
+    files: dict[str, dict[str, list[str]]] = {}
+    for table, pattern in sorted(set(named.values()), key=lambda pair: (-len(pair[1]), pair)):
+        files.setdefault(table, {"match": []})["match"].append(pattern)
+    return files
+
+
+def _first_column(glimpses: Sequence[Glimpse]) -> str:
+    """The readers know the header of a load, which has no operation column, by a key column in it."""
+    loads_first = sorted(glimpses, key=lambda seen: not seen.is_dms_load)
+    return next((name for seen in loads_first for record in seen.records for name in record if name), "")
+
+
+def _headerless_columns(glimpses: Sequence[Glimpse]) -> list[str]:
+    records = [record for seen in glimpses if seen.lacks_header for record in seen.records]
+    if not records:
+        return []
+    # A load whose first row is all words looks as if it had a header.
+    if not any(seen.lacks_header for seen in glimpses if not seen.is_dms_load):
+        changes = (seen.records[0] for seen in glimpses if seen.records and not seen.is_dms_load)
+        if header := next(changes, None):
+            return list(header)
+    width = Counter(len({"Op", *record}) for record in records).most_common(1)[0][0]
+    sequence = _sequence_column(records)
+    return [_SEQUENCE_COLUMN if name == sequence else name for name in map(numbered_column, range(width))]
+
+
+def _renamed_sequence(glimpses: Sequence[Glimpse]) -> str | None:
+    records = [record for seen in glimpses for record in seen.records]
+    is_named = any(name.upper() == _SEQUENCE_COLUMN for record in records for name in record)
+    return None if is_named else _sequence_column(records)
+
+
+def _sequence_column(records: Sequence[dict[str, Any]]) -> str | None:
+    found = {name for record in records for name, value in record.items() if CHANGE_SEQUENCE.fullmatch(str(value))}
+    return found.pop() if len(found) == 1 else None

@@ -1,0 +1,154 @@
+"""Draw conclusions from a survey: tables, positions, the completeness signal and how the export begins."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from cdc_assets.contract.rules import Rules
+from cdc_assets.formats.normal import Framing, MarkKind, Operation
+from cdc_assets.formats.positions import spelled
+from cdc_assets.formats.producers import completeness_setting, position_setting
+from cdc_assets.formats.reading import Event
+from cdc_assets.profiling.findings import Advice, Finding, Key, Profile, TableProfile
+from cdc_assets.profiling.keys import fit_of, guess_key, history_of
+from cdc_assets.profiling.survey import Survey
+from cdc_assets.profiling.type_hints import hint_for
+
+KEYLESS_REMEDY = (
+    "Name columns that are unique and never null under `key`, or add a primary key at the source and export it again."
+)
+_KEY_SETTINGS = {
+    "debezium": "Export the message keys with the values",
+    "wal2json": "Give wal2json the option include-pk=1",
+    "goldengate": "Add ${primarykeycolumns[primary_keys]} to format.metaColumnsTemplate",
+    "maxwell": "Run Maxwell with output_primary_key_columns=true",
+}
+_TYPE_SETTINGS = {
+    "debezium": " Dates, decimals and bytes stay encoded until then. Or set value.converter.schemas.enable=true.",
+    "wal2json": " Or give wal2json the option include-types=1.",
+    "dms": " Or set DataFormat=parquet.",
+}
+_ROWS_FOR_TYPES = 2000
+
+
+def judge(profile: Profile, survey: Survey, rules: Rules, is_whole: bool) -> None:
+    events = [event for of_table in survey.events.values() for event in of_table]
+    changes = [event for event in events if event.operation != Operation.SNAPSHOT]
+    # A dump without any message key says nothing of the source's keys.
+    keys_are_exported = rules.source.format != "debezium" or any(map(any, survey.stated_keys.values()))
+    can_replay = is_whole and all(event.position for event in changes)
+    mid_stream = []
+    for name, of_table in sorted(survey.events.items()):
+        history = history_of(of_table)
+        stated = survey.stated_keys[name] if keys_are_exported else Counter()
+        profile.tables.append(table := _table(name, of_table, history, stated, rules))
+        if can_replay and table.key.columns and fit_of(table.key.columns, history).strangers:
+            mid_stream.append(name)
+    _judge_positions(profile, changes, rules)
+    profile.completeness = _completeness(changes, survey.marks, rules)
+    profile.begins = _begins([event for event in events if event.operation == Operation.SNAPSHOT], bool(mid_stream))
+    if mid_stream and profile.begins.value == "empty":
+        what = f"Rows change that the export never inserted, in {_some(mid_stream)}. Such a table will be blocked."
+        remedy = (
+            "Export a snapshot too. Or set `not_live: upsert` under `rules`, and do without rows that never change."
+        )
+        profile.warnings.append(Advice(what, remedy))
+    if rules.source.format == "delta" and survey.marks[MarkKind.END]:
+        _judge_delta_log(profile, survey)
+    if rules.source.layout and rules.source.layout.previous_transaction and survey.marks[MarkKind.END]:
+        what = "Only the next transaction proves one whole, so the newest is held back and its tables are `blocked`."
+        profile.warnings.append(Advice(what, "To apply it at once, set `completeness: waived`."))
+    _advise_on_tables(profile, rules.source.format)
+
+
+def _table(
+    name: str, events: list[Event], history: list[Event], stated: Counter[tuple[str, ...]], rules: Rules
+) -> TableProfile:
+    values: dict[str, list[Any]] = {}
+    typed: set[str] = set()
+    step = len(events) // _ROWS_FOR_TYPES + 1
+    for event in events[::step]:
+        fields = event.layout.fields if event.after else event.layout.old_fields or event.layout.fields
+        for column, value in (event.after or event.before or {}).items():
+            known = values.setdefault(column, [])
+            if column in fields and fields[column].type:
+                typed.add(column)
+            elif value is not None and not event.layout.spelling.is_unavailable(value):
+                known.append(value)
+    untyped = [column for column in values if column not in typed]
+    is_debezium = rules.source.format == "debezium"
+    hints = {column: hint_for(column, values[column], is_debezium) for column in untyped if values[column]}
+    key = _key(name, list(values), history, stated)
+    return TableProfile(name, len(events), key, list(values), untyped, {c: hint for c, hint in hints.items() if hint})
+
+
+def _key(table: str, columns: list[str], history: list[Event], stated: Counter[tuple[str, ...]]) -> Key:
+    keys = [key for key, _ in stated.most_common() if key]
+    if len(keys) > 1:
+        return Key(keys[0], "the records state several keys, and this one most often", is_guess=True)
+    if keys:
+        return Key(keys[0], "stated by the records")
+    if stated:
+        return Key((), "its records state that it has none")
+    if guessed := guess_key(table, columns, history):
+        return Key(guessed, f"it tells rows apart in the {len(history):,} events tried", is_guess=True)
+    return Key((), "no likely columns are unique and never null")
+
+
+def _judge_positions(profile: Profile, changes: list[Event], rules: Rules) -> None:
+    positions = [event.position for event in changes if event.position]
+    if positions:
+        profile.positions = f"{spelled(min(positions))} to {spelled(max(positions))}"
+    if changes and not positions:
+        profile.blockers.append(
+            Advice("No change has a source position, so none can be ordered.", position_setting(rules))
+        )
+    elif unplaced := len(changes) - len(positions):
+        what = f"{unplaced:,} of {len(changes):,} changes have no position, which will block their tables."
+        profile.warnings.append(Advice(what, position_setting(rules)))
+
+
+def _completeness(changes: list[Event], marks: Counter[MarkKind], rules: Rules) -> Finding:
+    layout, setting = rules.source.layout, completeness_setting(rules)
+    # A row without a position leaves no mark, though its fields may well frame it.
+    if marks[MarkKind.END] or any(event.framing == Framing.FRAMED and not event.position for event in changes):
+        return Finding("proven", "the export marks where transactions end")
+    if any(event.framing != Framing.ALONE for event in changes) or (layout and not layout.marks_transactions):
+        return Finding("waived", f"nothing shows that a transaction is whole, so tables are `unproven`. {setting}")
+    return Finding("proven", f"no transaction was seen, and changes will need a signal. {setting}", is_guess=True)
+
+
+def _begins(snapshot_rows: list[Event], is_mid_stream: bool) -> Finding:
+    if any(row.position for row in snapshot_rows):
+        return Finding("snapshot", "it holds snapshot rows with a position")
+    if snapshot_rows:
+        return Finding("overlapping_snapshot", "it holds a load without a position")
+    doubt = "yet some rows are older than the export" if is_mid_stream else "so the tables must have had no rows"
+    return Finding("empty", f"no snapshot was seen, {doubt}", is_guess=True)
+
+
+def _judge_delta_log(profile: Profile, survey: Survey) -> None:
+    late = [table.name for table in profile.tables if table.name not in survey.logs_from_the_start]
+    if late:
+        what = f"The _delta_log lacks version 0 of {_some(late)}, so a gap will block it."
+        profile.warnings.append(Advice(what, "Deliver the whole log, before cleanup or VACUUM removes any of it."))
+    else:
+        profile.begins = Finding("empty", "the _delta_log starts at version 0")
+
+
+def _advise_on_tables(profile: Profile, format: str) -> None:
+    keyed = [table for table in profile.tables if table.key.columns]
+    if keyless := [table.name for table in profile.tables if not table.key.columns]:
+        advice = Advice(f"Left out for lack of a key: {', '.join(keyless)}.", KEYLESS_REMEDY)
+        (profile.warnings if keyed else profile.blockers).append(advice)
+    if guessed := [table.name for table in keyed if table.key.is_guess]:
+        setting = f" {_KEY_SETTINGS[format]} to have them stated." if format in _KEY_SETTINGS else ""
+        remedy = f"Check them against the source: a wrong key merges or splits rows.{setting}"
+        profile.warnings.append(Advice(f"Keys are guessed for {_some(guessed)}.", remedy))
+    if untyped := [table.name for table in keyed if table.untyped]:
+        remedy = f"They are published as they come, unless declared under `columns`.{_TYPE_SETTINGS.get(format, '')}"
+        profile.warnings.append(Advice(f"Columns carry no type in {_some(untyped)}.", remedy))
+
+
+def _some(names: Sequence[str]) -> str:
+    return ", ".join(names) if len(names) <= 3 else f"{', '.join(names[:2])} and {len(names) - 2} more tables"
