@@ -60,7 +60,7 @@ class TableImages:
             self._plans.clear()
             self._key_readers.clear()
         names = self._facts.column_names.setdefault(self._table_name, set())
-        names.update(*[event.before for event in events if event.before])
+        names.update(*{tuple(event.before) for event in events if event.before})
         alike: dict[tuple[Layout, tuple[str, ...]], list[Event]] = defaultdict(list)
         for event in events:
             if event.position is None:

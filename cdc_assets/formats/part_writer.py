@@ -1,6 +1,5 @@
 """Gather what readers find, and write it as the Parquet files of a part, in bounded memory."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
@@ -11,6 +10,7 @@ from typing import Any
 import msgspec
 import numpy as np
 import pyarrow as pa
+from xxhash import xxh3_64_intdigest
 
 from cdc_assets.contract.rules import Rules
 from cdc_assets.contract.work import KeptFile
@@ -161,7 +161,5 @@ def _columns(rows: Sequence[Event] | Sequence[Mark], names: Iterable[str]) -> di
 
 
 def _digests(texts: Iterable[bytes]) -> Any:
-    """The first 15 hex digits of each text's MD5, as a number."""
-    md5 = hashlib.md5
-    digests = b"".join([md5(text, usedforsecurity=False).digest() for text in texts])
-    return (np.frombuffer(digests, ">u8")[::2] >> 4).astype(np.int64)
+    """The first 15 hex digits of each text's XXH3, as a number."""
+    return (np.fromiter(map(xxh3_64_intdigest, texts), np.uint64) >> 4).astype(np.int64)

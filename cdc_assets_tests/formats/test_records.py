@@ -1,12 +1,12 @@
 """What the readers make of single records: their kind, position, key and faults."""
 
-import hashlib
 import json
 import subprocess
 import sys
 
 import pyarrow as pa
 import pytest
+from xxhash import xxh3_64_hexdigest
 
 from cdc_assets.contract.errors import Blocker, UsageError
 from cdc_assets.contract.rules import Rules
@@ -129,7 +129,7 @@ def test_content_counts_digits_but_not_order_or_spacing(read):
     line = json.dumps(event(after="ROW", transaction="5:7"))
     rows = ['{"id":1,"v":1.50}', '{ "v": 1.50, "id": 1 }', '{"id":1,"v":1.5}']
     one, same, other = (row["content"] for row in read([line.replace('"ROW"', row) for row in rows]).events)
-    assert one == same == int(hashlib.md5(b'["5",null,{"id":1,"v":1.50}]').hexdigest()[:15], 16)
+    assert one == same == int(xxh3_64_hexdigest(b'["5",null,{"id":1,"v":1.50}]')[:15], 16)
     assert other != one
 
 

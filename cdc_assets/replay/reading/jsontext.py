@@ -1,6 +1,5 @@
 """JSON that keeps every digit: parsing, canonical text and depth. A fractional number is held as `Raw`."""
 
-import hashlib
 import re
 from collections.abc import Callable
 from functools import cache
@@ -9,6 +8,7 @@ from typing import Any, Generic, TypeVar, get_args
 import msgspec
 import numpy as np
 from msgspec import Raw, Struct
+from xxhash import xxh3_64_hexdigest
 
 LONGEST_INTEGER = 4300
 
@@ -39,7 +39,7 @@ def plain_text(value: Any) -> str:
 
 def content_digest(transaction: str | None, before: bytes, after: bytes) -> str:
     content = [transaction, parse(before) if before else None, parse(after) if after else None]
-    return hashlib.md5(canonical(content), usedforsecurity=False).hexdigest()[:15]
+    return xxh3_64_hexdigest(canonical(content))[:15]
 
 
 def is_past_limits(text: bytes, nesting: int) -> bool:
