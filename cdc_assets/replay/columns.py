@@ -29,7 +29,13 @@ Uses = dict[int, Use]
 def uses_of(events: Sequence[Event]) -> Uses:
     """The events must be in the order in which they apply."""
     shapes = [event.shape for event in events]
-    first, last = dict(zip(shapes[::-1], events[::-1], strict=True)), dict(zip(shapes, events, strict=True))
+    last = dict(zip(shapes, events, strict=True))
+    first: dict[int, Event] = {}
+    for shape, event in zip(shapes, events, strict=True):
+        if shape not in first:
+            first[shape] = event
+            if len(first) == len(last):
+                break
     uses = {shape: Use(order_of(first[shape]), order_of(last[shape])) for shape in first if shape}
     without_insert = set(uses)
     for event in reversed(events):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import compress
 from pathlib import Path
 
-from msgspec import Raw, Struct, msgpack
+from msgspec import Raw, Struct
 
 from cdc_assets.contract.work import KeptFile
 from cdc_assets.replay.job import Job, Redo, slot_of
@@ -13,14 +13,15 @@ from cdc_assets.replay.kept import Kept
 from cdc_assets.replay.points import Point, at
 from cdc_assets.replay.records import START, Batch, Event, Marker
 from cdc_assets.replay.seen import Prints, Seen, event_prints, keep_prints, plain_prints
-from cdc_assets.replay.spill import Shard, Spill
+from cdc_assets.replay.spill import Shard, Spill, encode_each
 from cdc_assets.replay.survey import Survey
 
 SHARD_BYTES = 64 * 2**20
 """The text that one task reads, and that one shard of transactions holds."""
 _FILES_A_TASK = 2000
-_SMALL_FILE_BYTES = 2**20
-_WAITING_RECORDS = 10_000
+_WAITING_RECORDS = 1_000
+_WAITING_RECORDS_LATER = 30_000  # then every lot is looked up in all earlier prints
+_FLUSH_BYTES = 12 * 2**20
 _EVENT_OVERHEAD_BYTES = 500
 
 
@@ -84,7 +85,7 @@ def take_in(task: IntakeTask) -> Intake | Redo:
     try:
         for file in task.files:
             for batch in task.job.reader.read(file):
-                taker.take_new(batch, file)
+                taker.take_new(batch, file.is_copy)
         if task.past and not task.files:
             taker.take_held(task.past)
     except Redo as redo:
@@ -99,21 +100,24 @@ class _Taker:
         self._events, self._markers = Spill(task.job.new_scratch_file()), Spill(task.job.new_scratch_file())
         self._waiting = Batch()
         self._prints: list[Prints] = []
+        self._waiting_bytes = self._unflushed = 0
+        self._enough = _WAITING_RECORDS_LATER if task.past else _WAITING_RECORDS
 
-    def take_new(self, batch: Batch, file: KeptFile) -> None:
-        """The records of small files wait for each other, since a batch has a cost of its own."""
-        self._intake.survey.note_batch(batch, file.is_copy)
+    def take_new(self, batch: Batch, is_copy: bool) -> None:
+        """Records wait for each other, since taking a lot has a cost of its own."""
+        self._intake.survey.note_batch(batch, is_copy)
         self._waiting.events += batch.events
         self._waiting.markers += batch.markers
         self._waiting.record_count += batch.record_count
-        if self._waiting.record_count >= _WAITING_RECORDS or file.size > _SMALL_FILE_BYTES:
+        self._waiting_bytes += sum([len(event.before) + len(event.after) for event in batch.events])
+        if self._waiting.record_count >= self._enough or self._waiting_bytes > _FLUSH_BYTES:
             self._take_waiting()
 
     def take_held(self, past: Past) -> None:
         events = list(Shard([self._job.folder / file.name for file in past.held.events], 0, Event))
         markers = list(Shard([self._job.folder / file.name for file in past.held.markers], 0, Marker))
         self._refuse_settled_identities(past, events)
-        self._spill(events, list(map(msgpack.encode, events)), markers)
+        self._spill(events, encode_each(events), markers)
 
     def finish(self) -> Intake:
         self._take_waiting()
@@ -125,7 +129,7 @@ class _Taker:
 
     def _take_waiting(self) -> None:
         events, markers = self._waiting.events, self._waiting.markers
-        self._waiting = Batch()
+        self._waiting, self._waiting_bytes = Batch(), 0
         if implied := {marker for marker in markers if marker.implied}:  # every row may imply the same one
             markers = [*implied, *(marker for marker in markers if not marker.implied)]
         if past := self._task.past:
@@ -134,7 +138,7 @@ class _Taker:
         ids = {name for record in (*events, *markers) if (name := record.transaction) is not None}
         if past and Seen(self._job, past.seen).has(plain_prints(ids - past.held.ids)).any():
             raise Redo("a record has the id of a settled transaction")
-        encoded = list(map(msgpack.encode, events))
+        encoded = encode_each(events)
         self._prints += [event_prints(events, encoded), plain_prints(markers), plain_prints(ids)]
         self._spill(events, encoded, markers)
 
@@ -158,22 +162,25 @@ class _Taker:
         if Seen(self._job, past.seen).has_other_copy(event_prints(early)):
             raise Redo("an event may conflict with a settled one")
 
-    def _spill(self, events: list[Event], encoded: list[bytes], markers: list[Marker]) -> None:
+    def _spill(self, events: list[Event], encoded: list[Raw], markers: list[Marker]) -> None:
         shard_count, weights, shards = self._task.shard_count, self._intake.weights, self._events.shards
         transaction, shard = None, []
         for event, data in zip(events, encoded, strict=True):
             weights[event.table] = weights.get(event.table, 0) + len(data) + _EVENT_OVERHEAD_BYTES
             if event.operation == "snapshot":
                 self._intake.survey.note_snapshot_row(event, event.position or START, self._job.reader)
-                shards[slot_of(data) % shard_count].append(Raw(data))
+                shards[slot_of(bytes(data)) % shard_count].append(data)
             elif event.transaction is None:
-                shards[slot_of(event.position or data) % shard_count].append(Raw(data))
+                shards[slot_of(event.position or bytes(data)) % shard_count].append(data)
             else:
                 if event.transaction != transaction:
                     transaction = event.transaction
                     shard = shards[slot_of(transaction.encode()) % shard_count]
-                shard.append(Raw(data))
+                shard.append(data)
         for marker in markers:
             self._markers.shards[slot_of(marker.transaction.encode()) % shard_count].append(marker)
-        self._events.flush()
-        self._markers.flush()
+        self._unflushed += sum(map(len, encoded)) + _EVENT_OVERHEAD_BYTES * len(markers)
+        if self._unflushed > _FLUSH_BYTES:
+            self._events.flush()
+            self._markers.flush()
+            self._unflushed = 0

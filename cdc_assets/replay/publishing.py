@@ -14,7 +14,7 @@ from cdc_assets.contract.rules import AuditColumn
 from cdc_assets.replay.columns import Layout, moment
 from cdc_assets.replay.job import SLOTS, Job, add_counts, without_cycle_search
 from cdc_assets.replay.kept import Kept, keep, keep_parquet
-from cdc_assets.replay.points import Point, order_of
+from cdc_assets.replay.points import Point, order_of, position_of
 from cdc_assets.replay.reading.values.buffers import of_flags, of_numbers, of_texts
 from cdc_assets.replay.records import Event, Shape
 from cdc_assets.replay.row_files import Entry, read_entries, write_entries
@@ -22,7 +22,8 @@ from cdc_assets.replay.rows import Row, Version
 from cdc_assets.replay.spill import Shard
 
 _PUBLISHED_OPERATIONS = {"update_after": "update", "update_before": "delete"}
-_CHUNK_CELLS = 500_000
+_CHUNK_CELLS = 40_000  # more would not stay in the processor's cache
+_LEAST_CHUNK_ROWS = 1_000
 
 
 class Change(Struct):
@@ -119,7 +120,7 @@ class _Writer:
 
     def columns(self, rows: list[Row]) -> pa.Table:
         """The source's columns, and then the audit columns."""
-        size = _CHUNK_CELLS // (len(self._layout.types) + 1) + 1
+        size = max(_CHUNK_CELLS // (len(self._layout.types) + 1), _LEAST_CHUNK_ROWS)
         return pa.concat_tables(self._chunk(rows[start : start + size]) for start in range(0, len(rows) or 1, size))
 
     def with_validity(self, columns: pa.Table, rows: list[Row], ends: Sequence[Point | None]) -> pa.Table:
@@ -172,8 +173,9 @@ class _Writer:
     def _audit(self, name: AuditColumn, events: list[Event]) -> pa.Array:
         match name:
             case "_cdc_position":
-                spelled = {commit: self._job.spell_point(commit) for commit in {event.commit for event in events}}
-                return of_texts([spelled[event.commit] for event in events])
+                spell = self._job.reader.spell
+                positions = [position_of(event.commit) for event in events]
+                return of_texts([spell(position) if position else None for position in positions])
             case "_cdc_transaction":
                 return of_texts([event.transaction for event in events])
             case "_cdc_operation":

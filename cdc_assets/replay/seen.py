@@ -5,16 +5,17 @@ An event's print is 40 bits of its identity and then 24 of all that it says, so 
 
 import hashlib
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
-from msgspec import msgpack
+from msgspec import Raw, msgpack
 from numpy.typing import NDArray
 
 from cdc_assets.replay.job import Job
 from cdc_assets.replay.kept import Kept, keep
 from cdc_assets.replay.records import Event, Marker
+from cdc_assets.replay.spill import encode_each
 
 Prints = NDArray[np.uint64]
 
@@ -24,19 +25,19 @@ _CONTENT_BITS = np.uint64(24)
 _CONTENT_MASK = np.uint64(2**24 - 1)
 
 
-def event_prints(events: Sequence[Event], encoded: Sequence[bytes] = ()) -> Prints:
+def event_prints(events: Sequence[Event], encoded: Sequence[Raw] = ()) -> Prints:
     """Pass the events' encodings if they are at hand."""
-    encode, number = msgpack.encode, int.from_bytes
+    encode, number = msgpack.Encoder().encode, int.from_bytes
     identities = [
         number(encode((e.table, e.operation, e.position, e.key, e.variant))) % _IDENTITY_PRIME for e in events
     ]
-    contents = np.fromiter(map(zlib.crc32, encoded or map(encode, events)), np.uint64, len(events))
+    contents = np.fromiter(map(zlib.crc32, encoded or encode_each(events)), np.uint64, len(events))
     return np.array(identities, np.uint64) << _CONTENT_BITS | contents & _CONTENT_MASK
 
 
-def plain_prints(things: Iterable[Marker | str]) -> Prints:
+def plain_prints(things: Collection[Marker | str]) -> Prints:
     """The prints of markers, or of transaction ids."""
-    digests = [hashlib.sha1(msgpack.encode(thing), usedforsecurity=False).digest()[:8] for thing in things]
+    digests = [hashlib.sha1(each, usedforsecurity=False).digest()[:8] for each in encode_each(list(things))]
     return np.frombuffer(b"".join(digests), _PRINT)
 
 

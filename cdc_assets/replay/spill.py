@@ -2,18 +2,25 @@
 
 import os
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import numpy as np
-from msgspec import msgpack
+from msgspec import Raw, msgpack
 
 Item = TypeVar("Item")
 
 _PIECE_ITEMS = 1000
 _FOOTER_BYTES = 8
 _INDEX = np.dtype("<i8")
+
+_split = msgpack.Decoder(list[Raw]).decode
+
+
+def encode_each(items: Sequence[Any]) -> list[Raw]:
+    """Encoding a list and splitting that is much faster than encoding its items one by one."""
+    return _split(msgpack.encode(items))
 
 
 class Spill:
@@ -28,12 +35,14 @@ class Spill:
     def flush(self) -> None:
         if not self.shards:
             return
-        with self._path.open("ab") as file:
+        encode_into, piece = msgpack.Encoder().encode_into, bytearray()
+        with self._path.open("ab", buffering=2**20) as file:
+            offset = file.tell()
             for shard, items in self.shards.items():
                 for start in range(0, len(items), _PIECE_ITEMS):
-                    piece = msgpack.encode(items[start : start + _PIECE_ITEMS])
-                    self._pieces.append((shard, file.tell(), len(piece)))
-                    file.write(piece)
+                    encode_into(items[start : start + _PIECE_ITEMS], piece)
+                    self._pieces.append((shard, offset, len(piece)))
+                    offset += file.write(piece)
         self.shards.clear()
 
     def close(self) -> list[Path]:
