@@ -9,7 +9,6 @@ from typing import Any
 
 from cdc_assets.profiling.findings import Finding, Key, Profile, TableProfile
 from cdc_assets.profiling.judging import KEYLESS_REMEDY
-from cdc_assets.profiling.type_hints import ENCODED_DECIMAL
 
 _WIDTH = 116
 _BARE = re.compile(r"(?!(null|true|false|yes|no|on|off|y|n)$)[a-z_][\w./-]*", re.IGNORECASE | re.ASCII)
@@ -60,10 +59,8 @@ def _export(profile: Profile, location: str) -> Iterator[str]:
             yield from (f"    {_flow(key)}: {_flow(member)}" for key, member in value.items())
         else:
             yield f"  {name}: {_flow(value)}"
-    hinted = {hint.value for table in profile.tables for hint in table.type_hints.values()}
-    if profile.format.value == "debezium" and any(declared.startswith("DECIMAL") for declared in hinted):
-        spelling = "base64" if ENCODED_DECIMAL in hinted else "string"
-        yield f"  # decimals: {spelling}  # GUESS: for declared decimals; base64 if decimal.handling.mode is precise"
+    if profile.decimals:
+        yield f"  # decimals: {profile.decimals}  # GUESS: how the decimals that you declare below are spelled"
 
 
 def _table(table: TableProfile) -> Iterator[str]:

@@ -43,6 +43,8 @@ class Profile:
     completeness: Finding = Finding("proven", "no change was seen")  # noqa: RUF009 (it is immutable)
     settings: dict[str, tuple[Any, str]] = field(default_factory=dict)
     """Further keys of `export`, each with its value and why it was guessed."""
+    decimals: str | None = None
+    """The `export.decimals` that the type hints assume."""
     tables: list[TableProfile] = field(default_factory=list)
     warnings: list[Advice] = field(default_factory=list)
     blockers: list[Advice] = field(default_factory=list)

@@ -12,7 +12,7 @@ from cdc_assets.formats.reading import Event
 from cdc_assets.profiling.findings import Advice, Finding, Key, Profile, TableProfile
 from cdc_assets.profiling.keys import fit_of, guess_key, history_of
 from cdc_assets.profiling.survey import Survey
-from cdc_assets.profiling.type_hints import hint_for
+from cdc_assets.profiling.type_hints import BYTES, DECIMAL_TEXT, ENCODED_DECIMAL, hint_for
 
 KEYLESS_REMEDY = (
     "Name columns that are unique and never null under `key`, or add a primary key at the source and export it again."
@@ -44,6 +44,8 @@ def judge(profile: Profile, survey: Survey, rules: Rules, is_whole: bool) -> Non
         profile.tables.append(table := _table(name, of_table, history, stated, rules))
         if can_replay and table.key.columns and fit_of(table.key.columns, history).strangers:
             mid_stream.append(name)
+    if rules.source.format == "debezium":
+        _judge_decimals(profile)
     _judge_positions(profile, changes, rules)
     profile.completeness = _completeness(changes, survey.marks, rules)
     profile.begins = _begins([event for event in events if event.operation == Operation.SNAPSHOT], bool(mid_stream))
@@ -93,6 +95,17 @@ def _key(table: str, columns: list[str], history: list[Event], stated: Counter[t
     if guessed := guess_key(table, columns, history):
         return Key(guessed, f"it tells rows apart in the {len(history):,} events tried", is_guess=True)
     return Key((), "no likely columns are unique and never null")
+
+
+def _judge_decimals(profile: Profile) -> None:
+    """A connector spells all decimals one way, so beside decimals in plain text, base64 is bytes."""
+    hints = [hint for table in profile.tables for hint in table.type_hints.values()]
+    if any(hint.why == DECIMAL_TEXT for hint in hints):
+        profile.decimals = "string"
+        for table in profile.tables:
+            table.type_hints |= {column: BYTES for column, hint in table.type_hints.items() if hint == ENCODED_DECIMAL}
+    elif ENCODED_DECIMAL in hints:
+        profile.decimals = "base64"
 
 
 def _judge_positions(profile: Profile, changes: list[Event], rules: Rules) -> None:

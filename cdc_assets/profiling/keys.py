@@ -36,7 +36,7 @@ def history_of(events: Sequence[Event]) -> list[Event]:
 
 
 def guess_key(table: str, columns: Sequence[str], history: Sequence[Event]) -> tuple[str, ...]:
-    """The shortest set that tells rows apart and stays put under updates. Empty if there is none."""
+    """The shortest set that tells rows apart and mostly stays put; then by names, then by order. Empty if none."""
     rows = [row for event in history if (row := event.before if event.operation in _REMOVES else event.after)]
     likely = [name for index, name in enumerate(columns) if index < _LEADING_COLUMNS or _KEY_NAME.search(name)]
     usable = [name for name in likely if _is_always_set(name, rows)]
@@ -47,7 +47,8 @@ def guess_key(table: str, columns: Sequence[str], history: Sequence[Event]) -> t
     sets = (key for size in range(_LONGEST_KEY) for key in combinations(usable[:_MOST_CANDIDATES], size + 1))
     misses = {key: fit.strangers + fit.moves for key in sets if _is_unique(fit := fit_of(key, history), history)}
     allowed = min(misses.values(), default=0) + _TOLERATED_MISSES * len(history)
-    return min((key for key in misses if misses[key] <= allowed), key=lambda key: (len(key), misses[key]), default=())
+    fitting = (key for key in misses if misses[key] <= allowed)
+    return min(fitting, key=lambda key: (len(key), sum(not _KEY_NAME.search(name) for name in key)), default=())
 
 
 def fit_of(key: Sequence[str], history: Sequence[Event]) -> Fit:

@@ -44,6 +44,7 @@ class Survey(PartWriter):
         self._sample = sample
         self._newest: Event | None = None
         self._asked: Counter[str] = Counter()
+        self._spoilt_end: tuple[str, str] | None = None
 
         together, alone = ({}, sample.files) if reads_files_alone(rules) else by_delta_root(sample.files)
         producer = producer_of(rules)
@@ -53,6 +54,7 @@ class Survey(PartWriter):
             except Blocker as blocker:
                 if all(known.remedy != blocker.remedy for known in self.blockers):
                     self.blockers.append(Advice(blocker.what, blocker.remedy))
+            self._forgive_cut()
 
     def start_file(self, file: KeptFile) -> None:
         super().start_file(file)
@@ -62,18 +64,24 @@ class Survey(PartWriter):
         def read_with_key(record_id: int, text: bytes) -> None:
             self._newest = None
             read(record_id, text)
+            self._spoilt_end = None
             self._note_key(records, text)
 
         super().add_records(records, read_with_key, table_name)
 
     def add_unreadable(self, record_id: int, table_name: str | None, variant: str, cause: str) -> None:
         file = self._sample.file_of(record_id)
-        # Cutting a file short may itself have spoilt a record.
-        if file.number not in self._sample.cut_short or "JSON" not in cause:
-            self.unreadable[file.path, cause] += 1
+        self.unreadable[file.path, cause] += 1
+        self._spoilt_end = (file.path, cause) if file.number in self._sample.cut_short else None
 
     def count_records(self, count: int, size: int) -> None:
         """Nothing is counted, so no batch is ever written."""
+
+    def _forgive_cut(self) -> None:
+        """Cutting a file short may itself have spoilt its last record."""
+        if self._spoilt_end:
+            self.unreadable -= Counter([self._spoilt_end])
+        self._spoilt_end = None
 
     def _note_event(self, event: Event) -> None:
         self.events[event.table_name].append(event)

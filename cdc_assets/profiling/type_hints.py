@@ -8,7 +8,10 @@ from cdc_assets.contract.column_types import MAX_PRECISION
 from cdc_assets.formats.types.plain import Fraction, plain_text
 from cdc_assets.profiling.findings import Finding
 
-ENCODED_DECIMAL = "DECIMAL(p,s)"
+ENCODED_DECIMAL = Finding("DECIMAL(p,s)", "base64: give the precision and scale, or BLOB for bytes", is_guess=True)
+BYTES = Finding("BLOB", "text that may be bytes in base64", is_guess=True)
+DECIMAL_TEXT = "numbers, as text"
+_LONGEST_DECIMAL = 24  # 38 digits, in base64
 _CLOCK = r"[0-9]{2}:[0-9]{2}(:[0-9]{2}(\.[0-9]{1,6})?)?"
 _DAY = r"[0-9]{4}-[0-9]{2}-[0-9]{2}"
 _SPELLED = [
@@ -53,8 +56,8 @@ def _for_texts(values: Sequence[str], is_debezium: bool) -> Finding | None:
         if all(map(spelling.fullmatch, texts)):
             return _guess(declared, f"{what}, as text")
     if is_debezium and all(map(_BASE64.fullmatch, texts)) and any(t[-1] == "=" or t[:2] in ("AA", "AP") for t in texts):
-        return _guess(ENCODED_DECIMAL, "base64: give the source's precision and scale, or BLOB if it is bytes")
-    return _for_decimals(texts, "numbers, as text")
+        return BYTES if max(map(len, texts)) > _LONGEST_DECIMAL else ENCODED_DECIMAL
+    return _for_decimals(texts, DECIMAL_TEXT)
 
 
 def _for_decimals(texts: Sequence[str], why: str) -> Finding | None:
