@@ -54,7 +54,7 @@ def plan_reading(
 
     files = _needed_matches(named, trial_rules(export, keys))
     reasons = ["the paths do not spell these tables' names"] * bool(files)
-    settings = {}
+    settings: dict[str, tuple[Any, str]] = {}
     if export["format"] == "dms":
         if listed := {table: columns for table, seen in by_table.items() if (columns := _headerless_columns(seen))}:
             files |= {table: files.get(table, {}) | {"columns": columns} for table, columns in listed.items()}

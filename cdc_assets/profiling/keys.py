@@ -17,6 +17,7 @@ _LONGEST_KEY = 3
 _MOST_EVENTS = 20_000
 _TOLERATED_CLASHES = 0.02  # a sample, or a damaged export, may lack the delete between two inserts of a key
 _TOLERATED_MISSES = 0.1
+_FEW_MISSES = 3
 
 
 class Fit(NamedTuple):
@@ -40,13 +41,13 @@ def guess_key(table: str, columns: Sequence[str], history: Sequence[Event]) -> t
     rows = [row for event in history if (row := event.before if event.operation in _REMOVES else event.after)]
     likely = [name for index, name in enumerate(columns) if index < _LEADING_COLUMNS or _KEY_NAME.search(name)]
     usable = [name for name in likely if _is_always_set(name, rows)]
-    own_names = _own_id_names(table)
-    for name in usable:
-        if name.lower().replace("_", "") in own_names and _is_unique(fit_of((name,), history), history):
-            return (name,)
+    own_ids = [(name,) for name in usable if name.lower().replace("_", "") in _own_id_names(table)]
+    for key in (*_old_columns(columns, history), *own_ids):
+        if all(_is_always_set(name, rows) for name in key) and _is_unique(fit_of(key, history), history):
+            return key
     sets = (key for size in range(_LONGEST_KEY) for key in combinations(usable[:_MOST_CANDIDATES], size + 1))
     misses = {key: fit.strangers + fit.moves for key in sets if _is_unique(fit := fit_of(key, history), history)}
-    allowed = min(misses.values(), default=0) + _TOLERATED_MISSES * len(history)
+    allowed = min(misses.values(), default=0) + max(_TOLERATED_MISSES * len(history), _FEW_MISSES)
     fitting = (key for key in misses if misses[key] <= allowed)
     return min(fitting, key=lambda key: (len(key), sum(not _KEY_NAME.search(name) for name in key)), default=())
 
@@ -75,6 +76,22 @@ def fit_of(key: Sequence[str], history: Sequence[Event]) -> Fit:
             live.add(new)
         known.add(new)
     return Fit(clashes, strangers, moves)
+
+
+def _old_columns(columns: Sequence[str], history: Sequence[Event]) -> list[tuple[str, ...]]:
+    """Where updates log the same few old values each time, those are the key that the producer was given."""
+    olds = (event.before for event in history if event.operation == Operation.UPDATE and event.before)
+    logged = {tuple(name for name in columns if old.get(name) is not None) for old in olds} - {()}
+    return [
+        key
+        for key in logged
+        if len(logged) == 1 and len(key) <= min(_LONGEST_KEY, len(columns) - 1) and _is_kept(key, history)
+    ]
+
+
+def _is_kept(key: Sequence[str], history: Sequence[Event]) -> bool:
+    """Some producers log just the values that changed."""
+    return 2 * fit_of(key, history).moves < sum(event.operation == Operation.UPDATE for event in history)
 
 
 def _place(event: Event) -> tuple[bool, str, bool]:

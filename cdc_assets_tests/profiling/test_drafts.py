@@ -146,3 +146,13 @@ def test_bad_usage_writes_nothing(init, tmp_path, words, message):
     with pytest.raises(UsageError, match=message):
         init(*words)
     assert not (tmp_path / "cdc.yml").exists()
+
+
+def test_old_values_that_are_only_the_changed_ones_are_not_the_key(tmp_path):
+    row = {"database": "d", "table": "t", "position": "bin.1:4"}
+    records = [
+        row | {"type": "insert", "data": {"id": 1, "qty": 5}},
+        row | {"type": "update", "data": {"id": 1, "qty": 6}, "old": {"qty": 5}, "position": "bin.1:9"},
+    ]
+
+    assert draft(tmp_path, {"1": lines(records)}).keys == {"d.t": ["id"]}
