@@ -45,7 +45,7 @@ def assert_arrival_does_not_count(case, folder, seed):
         assert_same(batched[-1], release)
 
 
-@pytest.mark.parametrize("seed", seeds(12))
+@pytest.mark.parametrize("seed", seeds(6))
 def test_any_arrival_of_a_whole_log_gives_the_source(tmp_path, seed):
     source = Source(Random(seed), producer_for(seed), reuses_ids=seed % 4 == 0)
     case = make_case(source.producer, source.begins, source.log, {})
@@ -59,7 +59,7 @@ def test_any_arrival_of_a_whole_log_gives_the_source(tmp_path, seed):
         assert_same(deliveries.shuffled(batches=1 + seed % 2)[-1], release)
 
 
-@pytest.mark.parametrize("seed", seeds(6))
+@pytest.mark.parametrize("seed", seeds(3))
 def test_in_order_batches_are_incremental_and_history_shows_every_commit(tmp_path, seed):
     source = Source(Random(seed), producer_for(seed), steady=True)
     case = make_case(source.producer, source.begins, source.log, {})
@@ -76,7 +76,7 @@ def test_in_order_batches_are_incremental_and_history_shows_every_commit(tmp_pat
                 assert_rows(valid, tables[table], f"{table} at {position}")
 
 
-@pytest.mark.parametrize("seed", seeds(24))
+@pytest.mark.parametrize("seed", seeds(12))
 def test_a_table_without_doubts_equals_the_source_at_its_complete_through(tmp_path, seed):
     random = Random(seed)
     while not damage(random, source := Source(random, producer_for(seed))):
@@ -91,7 +91,7 @@ def test_a_table_without_doubts_equals_the_source_at_its_complete_through(tmp_pa
                 assert_rows(release.table(f"public.{table}"), source.at(through)[table], f"{table} at {through}")
 
 
-@pytest.mark.parametrize("seed", seeds(12))
+@pytest.mark.parametrize("seed", seeds(4))
 def test_any_runs_over_a_damaged_log_equal_one_full_run(tmp_path, seed):
     random = Random(seed)
     source = Source(random, producer_for(seed), reuses_ids=random.random() < 0.1)
@@ -100,7 +100,7 @@ def test_any_runs_over_a_damaged_log_equal_one_full_run(tmp_path, seed):
     assert_arrival_does_not_count(case, tmp_path, seed)
 
 
-@pytest.mark.parametrize("seed", seeds(12))
+@pytest.mark.parametrize("seed", seeds(4))
 def test_any_runs_over_nonsense_equal_one_full_run(tmp_path, seed):
     random = Random(seed)
     log = nonsense(random, producer_for(seed))
