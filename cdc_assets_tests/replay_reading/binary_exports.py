@@ -104,6 +104,11 @@ def parquet_files(random, size):
     row = pa.struct({"id": pa.int64()} | {f"c{index}": kind for index, (kind, _) in enumerate(_ARROW_COLUMNS)})
     source = pa.struct({"schema": pa.string(), "table": pa.string(), "lsn": pa.int64()})
     schema = pa.schema({"op": pa.string(), "source": source, "after": row})
+    if random.random() < 0.5:
+        annotated = {"type": "long", "connect.name": "io.debezium.time.MicroTimestamp"}
+        columns = {name: ["null", annotated] for name in random.sample(row.names[1:], 12)}
+        written = _record("envelope", after=["null", _record("row", **columns)])
+        schema = schema.with_metadata({"parquet.avro.schema": json.dumps(written)})
     options = {"store_schema": random.random() < 0.5, "use_deprecated_int96_timestamps": random.random() < 0.3}
     tables = [pa.Table.from_pylist(list(_rows(random, _ARROW_COLUMNS, file)), schema) for file in range(size // 8)]
     return _export(

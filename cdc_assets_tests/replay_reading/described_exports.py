@@ -87,6 +87,7 @@ _WRITERS = {
     "dms": _dms,
     "delta": _delta,
 }
+FORMATS = list(_WRITERS)
 FLAT_FORMATS = ["sqlserver", "snowflake", "dms", "delta"]
 
 
@@ -101,11 +102,13 @@ def _table(random):
     return {"columns": random.choice([{}, {"id": "BIGINT", "n": "DOUBLE"}, {"v": "VARCHAR", "n": "INTEGER"}])}
 
 
-def described_records(random, size, format=None):
-    format = format or random.choice(list(_WRITERS))
+def described_records(format, random, size):
     records = with_mutations(log_of(format, random, range(1, size), ["a", None, 1, "?"]), random, words=_WORDS)
     layout = {"layout": _CUSTOM} if format == "custom" else {}
     rules = lenient_rules(format, {"shop.a": _table(random)}, "overlapping_snapshot", **layout)
+    rules["rules"]["block"] = "skip_transaction"
+    if format in ("goldengate", "maxwell", "dms_json", "custom", "snowflake"):
+        rules["rules"]["completeness"] = random.choice(["proven", "waived"])
     return rules, {"shop/a/1.json": lines(records)}
 
 

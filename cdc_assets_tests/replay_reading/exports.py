@@ -7,6 +7,8 @@ import bz2
 import gzip
 import json
 import lzma
+import re
+from datetime import UTC, datetime
 
 import zstandard
 
@@ -128,17 +130,19 @@ def respelled_values(random, size):
     return rules, {"a.jsonl": lines(records)}
 
 
-def _captured(name, random, size, change=lambda record: record):
-    """A stretch of a real export, after the end of its snapshot."""
+def _captured(name, random, size):
+    """A stretch of a real export."""
     real = capture(name)
     start = random.randrange(len(real.raw) - size) if size < len(real.raw) else 0
-    records = [change(parse(line)) for line in random.choice([real.raw, real.lines])[start : start + size]]
+    records = [parse(line) for line in random.choice([real.raw, real.lines])[start : start + size]]
     tables = {table: {"key": real.dumps["final"][table]["key"]} for table in random.sample(real.tables, 3)}
     meaningful = (
         DEBEZIUM_WORDS if real.format == "debezium" else ["B", "C", "I", "U", "D", "T", "M", "0/1959be0", "numeric"]
     )
     files = {"1.jsonl": lines(with_mutations(records, random, words=meaningful))}
-    return lenient_rules(real.format, tables), files
+    times = [int(digits) for digits in re.findall(rb'"ts_ms":([0-9]{13}),', files["1.jsonl"])]
+    starts = [datetime.fromtimestamp(random.choice(times) / 1000, UTC)] if times and random.random() < 0.3 else []
+    return lenient_rules(real.format, tables, log_starts=starts), files
 
 
 def postgres_records(random, size):

@@ -4,6 +4,7 @@ CDC_FUZZ_SEEDS=50 runs each kind of export with that many seeds, and CDC_FUZZ_SI
 """
 
 import os
+from functools import partial
 from random import Random
 
 import pytest
@@ -25,18 +26,20 @@ EXPORTS = [
     exports.wal2json_records,
     exports.other_connectors_and_wrappers,
     exports.json_files,
-    described_exports.described_records,
     described_exports.csv_files,
     binary_exports.avro_files,
     binary_exports.parquet_files,
     binary_exports.delta_table,
 ]
+BY_NAME = {export.__name__: export for export in EXPORTS} | {
+    f"{format}_records": partial(described_exports.described_records, format) for format in described_exports.FORMATS
+}
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("export", EXPORTS, ids=lambda export: export.__name__)
-def test_both_sides_read_a_faulty_export_alike(tmp_path, export, seed):
-    rules, files = export(Random(seed), SIZE)
+@pytest.mark.parametrize("name", BY_NAME)
+def test_both_sides_read_a_faulty_export_alike(tmp_path, name, seed):
+    rules, files = BY_NAME[name](Random(seed), SIZE)
     workspace = Workspace(tmp_path, rules)
     for path, data in files.items():
         workspace.write(path, data)

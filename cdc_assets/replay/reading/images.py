@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from types import NoneType
 from typing import Any
 
-from cdc_assets.replay.reading.jsontext import parse
+from cdc_assets.replay.reading.jsontext import parse, parse_all
 from cdc_assets.replay.reading.keys import WRITES_A_ROW, Image, key_text, settle
 from cdc_assets.replay.reading.layout import Layout, columns_in
 from cdc_assets.replay.reading.values.widening import needed_types
@@ -20,7 +20,7 @@ def judge(events: list[Event], layout: Layout, batch: Batch) -> None:
             writers.append(event)
         else:
             settle(event, layout, None)
-    images = [parse(event.after) for event in writers]
+    images = parse_all([event.after for event in writers])
     for group in _alike(images):
         _Alike([writers[index] for index in group], [images[index] for index in group], layout).judge(batch)
     if layout.respelled:
@@ -110,7 +110,7 @@ class _Alike:
     def _key_may_change(self, updates: list[int]) -> list[int]:
         if self._layout.new_key != self._layout.old_key:
             return updates
-        old_images = [parse(self._events[index].before) for index in updates]
+        old_images = parse_all([self._events[index].before for index in updates])
         changed = []
         for name in self._layout.key:
             values = self._values[name]
@@ -141,7 +141,7 @@ class _Alike:
 
 def read_images(shape: Shape, images: Sequence[bytes]) -> list[Image]:
     """The canonical forms of new images that were judged sound."""
-    rows: list[Image] = list(map(parse, images))
+    rows: list[Image] = parse_all(images)
     for name, column in zip(shape.names, columns_in(shape.recipe), strict=True):
         given = [row.setdefault(name, None) for row in rows]
         forms = column.read_all(given)

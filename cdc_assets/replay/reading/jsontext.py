@@ -1,7 +1,7 @@
 """JSON that keeps every digit: parsing, canonical text and depth. A fractional number is held as `Raw`."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any, Generic, TypeVar, get_args
 
@@ -34,7 +34,13 @@ NOT_A_RECORD = (Unreadable, msgspec.DecodeError)
 
 
 def plain_text(value: Any) -> str:
-    return value if type(value) is str else canonical(value).decode()
+    kind = type(value)
+    return str(value) if kind is str or kind is int else canonical(value).decode()
+
+
+def parse_all(texts: Iterable[bytes]) -> list[Any]:
+    values: list[Any] = parse(b"[%b]" % b",".join(texts))
+    return values
 
 
 def content_digest(transaction: str | None, before: bytes, after: bytes) -> str:

@@ -11,7 +11,7 @@ from cdc_assets.contract.rules import Rules
 from cdc_assets.contract.work import KeptFile
 from cdc_assets.replay.reading.connect_schema import Field, fields_of, typing_of
 from cdc_assets.replay.reading.described.delta_log import DeltaLog, SchemaField, Use
-from cdc_assets.replay.reading.described.fields import Fields
+from cdc_assets.replay.reading.described.fields import Fields, View
 from cdc_assets.replay.reading.described.file_tables import table_of_file
 from cdc_assets.replay.reading.described.records import Described
 from cdc_assets.replay.reading.files.stretch import Damaged, Stretch
@@ -119,12 +119,14 @@ class Delta(Described):
             row = parse(text)
             operation: Operation = "insert" if use.kind == "add" else "delete"
             if use.kind == "cdc":
-                operation = _ROW_OPERATIONS.get(self.meaning_of_code(fields.text(row, _CHANGE_TYPE, {})), "unknown")
+                operation = _ROW_OPERATIONS.get(
+                    self.meaning_of_code(View(fields, row, {}).text(_CHANGE_TYPE)), "unknown"
+                )
             image = compact({column.name: row.get(column.physical_name) for column in columns} | constants)
             before, after = (image, b"") if operation in DELETES else (b"", image)
             event = Event(table, operation, position, None, transaction, "framed", time, None, 0, before, after)
             self.add_event(event, layout)
-            self.batch.caveats.update((table, limit.value) for limit in self.description.limits)
+            self.batch.caveats.update((table, limit) for limit in self.limits)
 
         return read_row
 

@@ -2,8 +2,8 @@
 
 import fnmatch
 import re
-from collections.abc import Callable, Iterable, Mapping
-from functools import cache, lru_cache
+from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from cdc_assets.replay.reading.connect_schema import fields_of, member_schema, typing_of
@@ -17,13 +17,9 @@ IN_A_STRING = "|"
 """No alternative has this name."""
 
 
-@cache
-def _pattern(glob: str) -> re.Pattern[str]:
-    return re.compile(fnmatch.translate(glob), re.IGNORECASE)
-
-
-def matches(text: str | None, globs: Iterable[str]) -> bool:
-    return text is not None and any(_pattern(glob).match(text) for glob in globs)
+@lru_cache(maxsize=4096)
+def matches(text: str | None, *globs: str) -> bool:
+    return text is not None and any(re.match(fnmatch.translate(glob), text, re.IGNORECASE) for glob in globs)
 
 
 def count_in(text: str | None) -> int | None:
@@ -77,18 +73,6 @@ class Fields:
             return name
         return next((column for column in self._columns if column.casefold() == name.casefold()), name)
 
-    def text(self, record: Record, field: str | None, special: Mapping[str, str | None]) -> str | None:
-        """`special` has the texts of alternatives such as `$file`."""
-        for alternative in self.alternatives(field) if field else ():
-            value = special[alternative.name] if alternative.name in special else alternative.value_in(record)
-            if value is not None and type(value) not in (list, dict):
-                try:
-                    if text := alternative.text(value).strip(WHITE_SPACE):
-                        return text
-                except ValueError:
-                    continue
-        return None
-
     def object(self, record: Record, field: str | None) -> tuple[Record, str] | None:
         """The object, and the name of the alternative that has it. That is IN_A_STRING if a string held it."""
         for alternative in self.alternatives(field) if field else ():
@@ -101,16 +85,30 @@ class Fields:
 
 
 class View:
-    """One record, as a layout sees it."""
+    """One record, as a layout sees it. `special` has the texts of alternatives such as `$file`."""
 
     def __init__(self, fields: Fields, record: Record, special: Mapping[str, str | None]) -> None:
         self.fields, self.record, self.special = fields, record, special
 
     def text(self, field: str | None) -> str | None:
-        return self.fields.text(self.record, field, self.special)
+        if not field:
+            return None
+        for alternative in self.fields.alternatives(field):
+            name = alternative.name
+            value = self.special[name] if name in self.special else alternative.value_in(self.record)
+            if value is not None and type(value) is not list and type(value) is not dict:
+                try:
+                    if text := alternative.text(value).strip(WHITE_SPACE):
+                        return text
+                except ValueError:
+                    continue
+        return None
 
     def count(self, field: str | None) -> int | None:
-        return count_in(self.text(field))
+        return count_in(self.text(field)) if field else None
 
     def holds(self, condition: Mapping[str, list[str]]) -> bool:
-        return bool(condition) and all(matches(self.text(field), globs) for field, globs in condition.items())
+        for field, globs in condition.items():
+            if not matches(self.text(field), *globs):
+                return False
+        return bool(condition)

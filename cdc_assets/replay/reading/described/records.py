@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import lru_cache, partial
+from itertools import repeat
 from typing import NamedTuple
 
 from cdc_assets.contract.layouts import COMMIT_FIELD, FILE_FIELD, Meaning
@@ -38,6 +39,7 @@ class Described(Producer):
         self.places = Places(description, rules.source.date_order)
         self.placeholders = Placeholders(filter(None, [description.unavailable]))
         self.meaning_of_code = lru_cache(maxsize=256)(self._meaning_of_code)
+        self.limits = [limit.value for limit in description.limits]
         self._null_lookalikes = {"NULL", "\\N", "", *([None] if "" in rules.source.csv.null_text else [])}
         self._signals = Signals(description)
         self._load_position = self.load_position()
@@ -75,7 +77,7 @@ class Described(Producer):
         return self.meaning_of_code(view.text(self.description.operation))
 
     def _meaning_of_code(self, code: str | None) -> Meaning | None:
-        return next((meaning for glob, meaning in self.description.operations.items() if matches(code, [glob])), None)
+        return next((meaning for glob, meaning in self.description.operations.items() if matches(code, glob)), None)
 
     def _read_record(self, container: _Container, table: str | None, file_name: str, text: bytes) -> None:
         record, description = parse(text), self.description
@@ -96,10 +98,8 @@ class Described(Producer):
             place, transaction = Place(own or self._load_position), None
         else:
             place = self.places.of_record(view, log)
-            special = {**view.special, COMMIT_FIELD: place.commit}
-            transaction = self._signals.transaction(
-                view.fields.text(view.record, description.transaction, special), table
-            )
+            with_commit = View(view.fields, view.record, {FILE_FIELD: file_name, COMMIT_FIELD: place.commit})
+            transaction = self._signals.transaction(with_commit.text(description.transaction), table)
 
         if meaning == "begin" or meaning == "end":
             self._read_marker(meaning == "end", view, transaction, table, place.position, time)
@@ -143,12 +143,11 @@ class Described(Producer):
         old, new = container.rows.images(found, event.operation, layout)
         event.before, event.after = (b"" if image is None else compact(image) for image in (old, new))
         self.add_event(event, layout)
-        caveats = [limit.value for limit in description.limits]
+        caveats = self.limits.copy()
         if event.framing == "framed" and not description.count and not description.previous_count:
             caveats.append("uncounted_rows")
         if event.framing == "framed" and event.transaction and event.position:
-            markers = self.batch.markers
-            markers.extend(m for m in self._signals.implied_by(view, event, event.transaction) if m not in markers[-2:])
+            self.batch.markers += self._signals.implied_by(view, event, event.transaction)
             least_size = self._signals.least_size(view)
             event.at_least = least_size or 0
             if least_size is None:
@@ -157,4 +156,4 @@ class Described(Producer):
             doubtful = [name for name, value in new.items() if value in self._null_lookalikes]
             caveats += [f"ambiguous_null:{name}" for name in doubtful if name not in layout.not_text]
         if layout:
-            self.batch.caveats.update((event.table, caveat) for caveat in caveats)
+            self.batch.caveats.update(zip(repeat(event.table), caveats))

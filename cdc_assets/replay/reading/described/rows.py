@@ -55,9 +55,8 @@ class Rows:
             return None, None
         if operation == "update" and row is not None and old is not None:
             cleared = [name for name in old if name not in row and self._description.absent == "clear_if_in_before"]
-            old = old | {
-                name: row[name] for name in (layout.key if layout else ()) if name in row and old.get(name) is None
-            }
+            key = layout.key if layout else []
+            old = old | {name: row[name] for name in key if name in row and old.get(name) is None}
             row = row | dict.fromkeys(cleared)
         return (old if operation in ("update", "unknown") else None), row
 
@@ -65,7 +64,7 @@ class Rows:
         description, prefix = self._description, self._description.before_prefix
         ways = [way for field in description.fields for way in self._fields.alternatives(field)]
         named = {self._member_named_by(way, names, holder) for way in ways}
-        kept = [name for name in names if name not in named and not matches(name, description.ignore)]
+        kept = [name for name in names if name not in named and not matches(name, *description.ignore)]
         old = {name: name.removeprefix(prefix) for name in kept if prefix and name.startswith(prefix)}
         if description.absent != "clear":
             old = {prefixed: name for prefixed, name in old.items() if name in names}

@@ -60,9 +60,10 @@ def _whole_lines(text: bytes, limits: Limits) -> Stretch:
     if not text.isascii() and not is_utf8(text):
         return vetted([line[:-1] for line in lines], limits)
     codes = np.frombuffer(text, np.uint8)
-    ends = np.flatnonzero(codes == ord("\n")) + 1
-    lengths = np.diff(ends, prepend=0)
-    openers = np.flatnonzero(codes | 0x20 == ord("{"))  # `[` and `{` differ in one bit
+    lengths = np.fromiter(map(len, lines), np.int64, len(lines))
+    ends = lengths.cumsum()
+    folded = codes | 0x20  # `[` and `{` differ in one bit
+    openers = np.flatnonzero(np.equal(folded, ord("{"), out=folded.view(np.bool_)))
     is_plain = (codes[ends - lengths] == ord("{")) & (lengths <= min(limits.record_size, LONGEST_INTEGER))
     is_plain &= np.diff(np.searchsorted(openers, ends), prepend=0) <= limits.nesting
     if is_plain.all():

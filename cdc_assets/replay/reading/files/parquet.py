@@ -83,9 +83,7 @@ def _translate(kind: pa.DataType, annotated: Schema, leaves: Iterator[str]) -> t
     elif pa.types.is_nested(kind):
         schema, payloads = _nested(kind, annotated, leaves)
     elif pa.types.is_decimal(kind) or pa.types.is_temporal(kind):
-        schema, payloads = _logical(kind, is_int96=next(leaves, "") == "INT96")
-        if not pa.types.is_duration(kind):
-            return schema, payloads
+        return _logical(kind, is_int96=next(leaves, "") == "INT96")
     else:
         next(leaves, "")
         schema, payloads = _primitive(kind)
