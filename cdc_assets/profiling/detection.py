@@ -57,6 +57,8 @@ class Glimpse:
     path: str
     records: list[Record] = field(default_factory=list)
     lacks_header: bool = False
+    trouble: str | None = None
+    """Why a record of it is unreadable."""
 
     @property
     def is_dms_load(self) -> bool:
@@ -85,7 +87,9 @@ def glimpse(file: KeptFile, rules: Rules) -> Glimpse:
     for records in islice(split_records(file, rules), 1):
         for item in records.items[:: len(records.items) // _RECORDS + 1]:
             with suppress(msgspec.DecodeError):
-                if isinstance(item, bytes) and (record := unwrapped(parse_json(records.payload(item)))):
+                if not isinstance(item, bytes):
+                    seen.trouble = item.cause
+                elif record := unwrapped(parse_json(records.payload(item))):
                     seen.records.append(record)
     return seen
 

@@ -100,7 +100,10 @@ def _folder_of(rules: Rules) -> Path:
 def _sketch(profile: Profile, glimpses: list[Glimpse]) -> None:
     fields = fields_of([record for seen in glimpses for record in seen.records])
     profile.settings["layout"] = (sketch_layout(fields), "from the names of the fields alone")
-    found = f"Its fields are: {', '.join(list(fields)[:_MOST_FIELDS])}." if fields else "No record could be read."
+    trouble = next((f" {seen.path}: {seen.trouble}." for seen in glimpses if seen.trouble), "")
+    found = (
+        f"Its fields are: {', '.join(list(fields)[:_MOST_FIELDS])}." if fields else f"No record could be read.{trouble}"
+    )
     remedy = (
         "Complete `export.layout` and `tables` as docs/producers/custom.md describes, or name a format with --format."
     )

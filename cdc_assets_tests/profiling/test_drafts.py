@@ -156,3 +156,7 @@ def test_old_values_that_are_only_the_changed_ones_are_not_the_key(tmp_path):
     ]
 
     assert draft(tmp_path, {"1": lines(records)}).keys == {"d.t": ["id"]}
+
+
+def test_an_archive_is_named_as_the_cause(tmp_path):
+    assert "all.zip: it is a zip archive" in draft(tmp_path, {"all.zip": b"PK\3\4" + bytes(40)}).blockers

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from cdc_assets.landing.listing import Listed
-from cdc_assets.profiling.sampling import choose_files
+from cdc_assets.profiling import sampling
 from cdc_assets_tests.profiling.drafting import draft, event, lines
 
 COUNT = 5000
@@ -65,7 +65,18 @@ def test_the_first_and_last_file_of_every_series_are_chosen():
     paths = [f"busy/day={day:03}/busy+0+{hour:02}.json" for day in range(300) for hour in range(24)]
     rare = [f"busy/day=150/quiet+0+{number}.json" for number in range(3)] + ["calm/1.json"]
 
-    chosen = {file.path for file in choose_files([Listed(path, "", 1, path) for path in sorted(paths + rare)])}
+    chosen = {file.path for file in sampling.choose_files([Listed(path, "", 1, path) for path in sorted(paths + rare)])}
 
     assert chosen >= {paths[0], paths[-1], rare[0], rare[2], rare[3]}
     assert len(chosen) < 250
+
+
+def test_sampled_delta_commits_bring_their_data_files(tmp_path, monkeypatch):
+    deltalake = pytest.importorskip("deltalake")
+    for number in range(6):
+        deltalake.write_deltalake(tmp_path / "export" / "a", pa.table({"id": [number]}), mode="append")
+    monkeypatch.setattr(sampling, "choose_files", lambda listed: [listed[0], listed[5]])
+
+    drafted = draft(tmp_path, {})
+
+    assert (drafted.keys, drafted.profile.positions) == ({"a": ["id"]}, "0 to 5")
