@@ -7,7 +7,6 @@ from msgspec import UNSET, Raw, Struct, UnsetType, field
 from cdc_assets.replay.reading.jsontext import Lenient
 
 _ABSENT = Raw(b"")
-_YEAR_10000_MS = 253_402_300_800_000
 
 
 class Source(Struct, gc=False):
@@ -63,9 +62,3 @@ class Envelope(Struct, gc=False):
 
 
 ENVELOPE = Lenient(Envelope)
-
-
-def time_of(millis: int | None, micros: int | None = None) -> int | None:
-    if millis is None or not 0 < millis < _YEAR_10000_MS:
-        return None
-    return micros if micros is not None and micros // 1000 == millis else millis * 1000

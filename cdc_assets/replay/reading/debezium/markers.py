@@ -9,9 +9,10 @@ import msgspec
 from msgspec import Meta, Struct
 
 from cdc_assets.replay.reading.debezium.connectors import binlog_position, sql_server_commit
-from cdc_assets.replay.reading.debezium.envelope import Envelope, time_of
+from cdc_assets.replay.reading.debezium.envelope import Envelope
 from cdc_assets.replay.reading.jsontext import Unreadable
 from cdc_assets.replay.reading.positions import Logs, lone_number
+from cdc_assets.replay.reading.values.moments import time_of
 from cdc_assets.replay.records import Marker
 
 TWO_NUMBERS = re.compile(r"([0-9]{1,40}):([0-9]{1,40})")

@@ -12,7 +12,7 @@ from cdc_assets.replay.reading.connect_schema import carried_by, fields_of, memb
 from cdc_assets.replay.reading.debezium import connectors
 from cdc_assets.replay.reading.debezium.caveats import caveats_of
 from cdc_assets.replay.reading.debezium.connectors import MYSQL, NAMED, POSTGRESQL, Connector, link_of
-from cdc_assets.replay.reading.debezium.envelope import ENVELOPE, Envelope, Source, time_of
+from cdc_assets.replay.reading.debezium.envelope import ENVELOPE, Envelope, Source
 from cdc_assets.replay.reading.debezium.flattened import table_from_context, unflatten
 from cdc_assets.replay.reading.debezium.markers import TWO_NUMBERS, Markers
 from cdc_assets.replay.reading.debezium.usual import Destination, read_usual_changes
@@ -28,6 +28,7 @@ from cdc_assets.replay.reading.jsontext import (
 from cdc_assets.replay.reading.layout import Layout
 from cdc_assets.replay.reading.placeholders import debezium_placeholders
 from cdc_assets.replay.reading.producer import Producer, ReadRecord
+from cdc_assets.replay.reading.values.moments import time_of
 from cdc_assets.replay.records import Batch, Event, Framing, MarkKind, Operation, Position, SnapshotMark
 
 _OPERATIONS: dict[Any, Operation] = {"r": "snapshot", "c": "insert", "u": "update", "d": "delete", "t": "truncate"}
@@ -87,7 +88,7 @@ class Debezium(Producer):
         table, layout = self._origin(source.schema, source.table, POSTGRESQL, _BARE)
         if source.name:
             self.batch.log_names.add((0, source.name))
-        return layout and (table, self.waiting[layout])
+        return (table, self.waiting[layout]) if layout else None
 
     def _read_record(self, text: bytes | Raw, context: _Context = _BARE, record: Envelope | None = None) -> None:
         if text == b"null":

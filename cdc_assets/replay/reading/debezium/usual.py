@@ -9,8 +9,9 @@ from functools import lru_cache
 from msgspec import DecodeError
 
 from cdc_assets.replay.reading.debezium.connectors import link_of
-from cdc_assets.replay.reading.debezium.envelope import ENVELOPE, Envelope, Source, time_of
+from cdc_assets.replay.reading.debezium.envelope import ENVELOPE, Envelope, Source
 from cdc_assets.replay.reading.positions import lone_number
+from cdc_assets.replay.reading.values.moments import time_of
 from cdc_assets.replay.records import Batch, Event, Operation, Position
 
 _CHANGES: dict[object, Operation] = {"c": "insert", "u": "update", "d": "delete"}

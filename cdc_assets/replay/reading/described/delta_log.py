@@ -12,13 +12,13 @@ from cdc_assets.contract.work import KeptFile
 from cdc_assets.replay.reading.files.stretch import Damaged
 from cdc_assets.replay.reading.files.stretches import stretches_of
 from cdc_assets.replay.reading.jsontext import NOT_A_RECORD, canonical, parse, parse_embedded
+from cdc_assets.replay.reading.values.moments import time_of
 
 Action = dict[str, Any]
 
 _COMMIT = re.compile(r"_delta_log/([0-9]{20})\.json")
 _DEEPEST = 400
 _FILE_ACTIONS = ("add", "remove", "cdc")
-_YEAR_10000_MS = 253_402_300_800_000
 
 
 @dataclass(frozen=True)
@@ -120,7 +120,7 @@ def _embedded(text: Any) -> Any:
 
 def _time(action: Action) -> int | None:
     given = (_member(action.get("commitInfo"), name) for name in ("inCommitTimestamp", "timestamp"))
-    return next((millis * 1000 for millis in given if type(millis) is int and 0 < millis < _YEAR_10000_MS), None)
+    return next(filter(None, (time_of(millis) for millis in given if type(millis) is int)), None)
 
 
 def _stated_rows(given: Action) -> int:

@@ -14,7 +14,6 @@ from cdc_assets.replay.reading.values.respelling import respell_moment
 from cdc_assets.replay.records import Position
 
 _MICROS_PER_UNIT = {"s": 10**6, "ms": 10**3, "us": 1}
-_YEAR_10000 = (moments.LAST_DAY + 1) * 86_400 * 10**6
 _BINLOG = re.compile(r"(.+?)\.([0-9]{1,18})(?::([0-9]{1,18}))?")
 _HEX = re.compile(r"[0-9a-fA-F]{1,32}")
 _CONTROL = re.compile(r"[\x00-\x1f]")
@@ -52,7 +51,7 @@ class Places:
                 micros = moments.read_moment(respell_moment(self._date_order, text))[0] // 1000
             except ValueError:
                 return None
-        return micros if 0 < micros < _YEAR_10000 else None
+        return micros if 0 < micros < moments.YEAR_10000_MILLIS * 1000 else None
 
     def of_record(self, view: View, log: int) -> Place:
         for position in self._positions:

@@ -14,6 +14,7 @@ from cdc_assets.replay.reading.files.avro_schema import Translator, without_logi
 from cdc_assets.replay.reading.files.compression import CODECS, Allowance, feed
 from cdc_assets.replay.reading.files.payloads import Schema
 from cdc_assets.replay.reading.files.stretch import Damaged
+from cdc_assets.replay.reading.jsontext import compact
 
 _LARGEST_BLOCK = 256 * 2**20
 _SYNC_SIZE = 16
@@ -35,6 +36,7 @@ def avro_rows(file: IO[bytes], allowance: Allowance) -> tuple[Schema, Iterator[A
         written = json.loads(header["avro.schema"])
         stored = fastavro.parse_schema(without_logical_types(written))
         schema, spelling = Translator().translate(written)
+        compact(schema)  # refuses a name that is no text
         codec = header.get("avro.codec", b"null").decode()
     sync = file.read(_SYNC_SIZE)
     if len(sync) < _SYNC_SIZE or codec not in ("null", "snappy", *CODECS.keys() - {"gzip"}):

@@ -1,4 +1,4 @@
-"""Dates, clocks and timestamps: between text and nanoseconds. Each function raises ValueError on what does not fit."""
+"""Dates, clocks and timestamps: between text and nanoseconds. Text that does not fit raises ValueError."""
 
 import re
 from datetime import date
@@ -10,6 +10,7 @@ INFINITIES = ("infinity", "-infinity")
 
 _EPOCH = date(1970, 1, 1).toordinal()
 FIRST_DAY, LAST_DAY = 1 - _EPOCH, date.max.toordinal() - _EPOCH
+YEAR_10000_MILLIS = (LAST_DAY + 1) * 86_400_000
 _CLOCK = r"([01][0-9]|2[0-3]):([0-5][0-9])(?::([0-5][0-9])(?:\.([0-9]{1,9}))?)?"
 OFFSET = r"Z|[+-](?:[01][0-9]|2[0-3])(?:[0-5][0-9]|(?::[0-5][0-9]){1,2})?"
 _WHOLE_CLOCK = re.compile(_CLOCK)
@@ -69,3 +70,10 @@ def zoned_text(decimals: int, count: int) -> str:
     """ISO 8601 in UTC, from a count of units that have so many decimals."""
     seconds, fraction = divmod(count, 10**decimals)
     return f"{timestamp_text(seconds * SECOND).replace(' ', 'T')}.{fraction:0{decimals}}Z"
+
+
+def time_of(millis: int | None, micros: int | None = None) -> int | None:
+    """A record's time in microseconds, if it is a plausible one. `micros` counts only within that millisecond."""
+    if millis is None or not 0 < millis < YEAR_10000_MILLIS:
+        return None
+    return micros if micros is not None and micros // 1000 == millis else millis * 1000
