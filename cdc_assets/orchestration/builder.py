@@ -12,12 +12,14 @@ from cdc_assets.orchestration.assets import build_assets
 from cdc_assets.orchestration.checks import build_checks
 from cdc_assets.orchestration.export_sensor import build_export_sensor
 from cdc_assets.orchestration.graph import Graph
-from cdc_assets.orchestration.health_checks import build_health_checks
+from cdc_assets.orchestration.health_checks import HEALTH, build_health_checks
 from cdc_assets.orchestration.health_sensor import build_health_sensor
 from cdc_assets.orchestration.session import resources
 from cdc_assets.project.api import with_engine
 
 _DEFAULT_SCHEDULE = "*/15 * * * *"
+_MOST_TABLES_JUDGED_IN_A_RUN = 50
+"""Dagster stores three events for each check of a run. Past this, the health sensor alone reports, and only changes."""
 
 
 def build_definitions(rules: Path | str | Rules, key_prefix: str | Sequence[str] = ()) -> dg.Definitions:
@@ -51,7 +53,10 @@ def _tables(graph: Graph) -> dg.Definitions:
         resources=resources(graph),
     )
     description = "Land new files, rebuild the tables, verify them and publish."
-    return dg.Definitions.merge(own, marts, _scheduled_job(graph, job_name, graph.whole_run, description))
+    selection: dg.AssetSelection = dg.AssetSelection.assets(*graph.whole_run)
+    if len(graph.table_keys) > _MOST_TABLES_JUDGED_IN_A_RUN:
+        selection -= dg.AssetSelection.checks(*(dg.AssetCheckKey(key, HEALTH) for key in graph.table_keys.values()))
+    return dg.Definitions.merge(own, marts, _scheduled_job(graph, job_name, selection, description))
 
 
 def _unions(graph: Graph) -> dg.Definitions:
@@ -59,12 +64,13 @@ def _unions(graph: Graph) -> dg.Definitions:
 
     unions = hist_union_definitions(graph.rules, graph.prefix)
     description = "Load and validate every hist-union target."
-    job = _scheduled_job(graph, graph.name("load_unions"), _executable_keys(unions), description)
+    job = _scheduled_job(
+        graph, graph.name("load_unions"), dg.AssetSelection.assets(*_executable_keys(unions)), description
+    )
     return dg.Definitions.merge(unions, job)
 
 
-def _scheduled_job(graph: Graph, name: str, keys: Sequence[dg.AssetKey], description: str) -> dg.Definitions:
-    selection = dg.AssetSelection.assets(*keys)
+def _scheduled_job(graph: Graph, name: str, selection: dg.AssetSelection, description: str) -> dg.Definitions:
     job = dg.define_asset_job(name, selection, description=description, executor_def=dg.in_process_executor)
     cron = graph.rules.monitoring.schedule
     try:

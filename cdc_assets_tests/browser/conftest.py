@@ -20,7 +20,7 @@ def page():
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium)
         page = browser.new_page(viewport={"width": 1600, "height": 900})
-        page.set_default_timeout(300_000)
+        page.set_default_timeout(120_000)
         page.route(
             lambda url: not url.startswith(_OWN), lambda route: (outside.append(route.request.url), route.abort())
         )

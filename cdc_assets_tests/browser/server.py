@@ -5,6 +5,7 @@ import signal
 import socket
 import subprocess
 import time
+from contextlib import suppress
 
 import psutil
 import requests
@@ -61,5 +62,14 @@ class Server:
         descendants = self._process.children(recursive=True)
         self._process.send_signal(signal.SIGINT)
         exit_code = self._process.wait(_PATIENCE_SECONDS)
-        _, left = psutil.wait_procs(descendants, timeout=10)
-        return exit_code, [process for process in left if process.status() != psutil.STATUS_ZOMBIE]
+        return exit_code, list(filter(_lives_on, descendants))
+
+
+def _lives_on(process):
+    with suppress(psutil.NoSuchProcess):
+        for _ in range(50):
+            if process.status() == psutil.STATUS_ZOMBIE:
+                return False
+            time.sleep(0.2)
+        return True
+    return False

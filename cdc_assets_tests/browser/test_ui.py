@@ -38,6 +38,7 @@ def test_the_sensor_heals_a_blocked_table(rules, server, page, screenshot):
     server.wait_for_runs(1)
     blocked = open_release(rules.parent / ".cdc").id
 
+    page.set_viewport_size({"width": 2800, "height": 2000})  # zoomed out further, an asset hides its checks
     page.goto(first_page)
     see(page, "1 / 2 Passed")
     screenshot("blocked")

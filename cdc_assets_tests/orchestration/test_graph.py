@@ -66,6 +66,13 @@ def test_any_table_name_gets_a_key_of_its_own(workspace):
     assert {"current_state/s/a_b", "current_state/db_s/t"} <= keys
 
 
+@pytest.mark.parametrize(("table_count", "health_checks"), [(50, 50), (51, 0)])
+def test_a_wide_job_leaves_table_health_to_the_sensor(workspace, table_count, health_checks):
+    definitions = build_definitions(workspace(rules_for(*(f"t{n}" for n in range(table_count)))).save_rules())
+    names = [key.name for key in definitions.resolve_job_def("rebuild_tables").asset_layer.asset_graph.asset_check_keys]
+    assert (names.count("table_health"), names.count("matches_expected")) == (health_checks, table_count + 2)
+
+
 def test_a_schedule_takes_the_place_of_the_sensor(workspace):
     shop = workspace(rules_for("a"))
     assert running(build_definitions(shop.save_rules())) == {"new_export_batches", "release_health"}
