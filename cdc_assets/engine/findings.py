@@ -39,4 +39,4 @@ def event_finding(row: tuple[Any, ...]) -> Finding:
     reason, table, transaction_id, position, key, operation, variant, subject, commit, reach, record_id = row
     problem = Problem(reason, table, transaction_id, spelled(position), key, operation, digest_text(variant), subject)
     stands_at = None if operation == "snapshot" else commit
-    return Finding(problem, stands_at, [record_id], is_harmless=reach != "within" and position is not None)
+    return Finding(problem, stands_at, [record_id], is_harmless=reach != "within" and commit is not None)

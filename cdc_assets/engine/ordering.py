@@ -13,6 +13,7 @@ from cdc_assets.formats.positions import JUST_AFTER
 from cdc_assets.formats.producers import parse_position
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_BRINGS_A_ROW = ("snapshot", "insert", "upsert", "update_after")
 
 
 def order_events(build: Build) -> None:
@@ -42,6 +43,10 @@ def _place_transactions(build: Build) -> None:
     late = "select 1 from transactions where commit_position <= $settled and (is_ended or is_open) limit 1"
     if settled and workspace.select(late, settled=settled.position):
         raise Rewind("a transaction came late")
+    # A late change that needs no marker is fine, unless it may be what an invalid event was missing.
+    has_faults = any(group.is_candidate and group.disposition == "invalid" for group in build.earlier.groups)
+    if settled and has_faults and workspace.select("select 1 from commits where commit_position <= $settled limit 1", settled=settled.position):
+        raise Rewind("a change came late")
 
 
 def _set_cutoff(build: Build) -> None:
@@ -78,20 +83,23 @@ def _find_boundaries(build: Build) -> None:
 
 
 def _judge_shapes(build: Build) -> None:
-    """Work out for each shape when it is partial, and whether it brings a column that the rules forbid."""
+    """Work out for each shape when it is partial, from when it can be filled, and whether it brings a column that the rules forbid."""
     shapes = build.progress.facts.shapes
     uses = build.workspace.fetch("first_candidates")
     for group in build.earlier.groups:
         if group.is_candidate and group.shape_id is not None:
-            is_insert = group.operation in ("snapshot", "insert", "upsert", "update_after")
+            is_insert = group.operation in _BRINGS_A_ROW
             uses.append((group.shape_id, group.first_turn, group.first_turn if is_insert else None))
 
     arrivals: dict[str, dict[str, str]] = {}
+    first_values: dict[tuple[str, str], str] = {}
     first_inserts: dict[str, list[tuple[str, list[str]]]] = {}
     for shape_id, first_turn, first_insert in sorted(uses, key=lambda use: use[1]):
         table, names = shapes[shape_id].table_name, _names(shapes[shape_id])
-        for name in names:
-            arrivals.setdefault(table, {}).setdefault(name, first_turn)
+        for column in shapes[shape_id].columns:
+            arrivals.setdefault(table, {}).setdefault(column.name, first_turn)
+            if not column.is_unavailable:
+                first_values.setdefault((table, column.name), first_turn)
         if first_insert is not None and build.rules.rules.new_column == "invalid":
             first_inserts.setdefault(table, []).append((first_insert, names))
     allowed = {
@@ -100,18 +108,19 @@ def _judge_shapes(build: Build) -> None:
     }
     _rewind_if_baseline_is_new(build, first_inserts)
 
-    def judge(shape_id: int) -> tuple[int, bool, str | None, str | None]:
+    def judge(shape_id: int) -> tuple[int, str | None, str | None, str | None]:
         shape, names = shapes[shape_id], set(_names(shapes[shape_id]))
         lacked = (turn for name, turn in arrivals.get(shape.table_name, {}).items() if name not in names)
         partial_after = None if shape.describes_table or shape.omits_nulls else min(lacked, default=None)
         forbidden = min(names - allowed.get(shape.table_name, names), default=None)
-        return shape_id, any(column.is_unavailable for column in shape.columns), partial_after, forbidden
+        wanted = (first_values.get((shape.table_name, c.name), NEVER) for c in shape.columns if c.is_unavailable)
+        return shape_id, max(wanted, default=None), partial_after, forbidden
 
     build.workspace.put(
         "shape_rules",
         map(judge, {use[0] for use in uses}),
         shape_id=pa.int64(),
-        has_unavailable=pa.bool_(),
+        fillable_after=pa.string(),
         partial_after=pa.string(),
         forbidden_column=pa.string(),
     )
@@ -128,8 +137,6 @@ def _first_columns(inserts: list[tuple[str, list[str]]]) -> set[str]:
 
 def _rewind_if_baseline_is_new(build: Build, first_inserts: dict[str, list[tuple[str, list[str]]]]) -> None:
     """A table's first insert decides which columns are new, even in updates that came before it."""
-    for group in build.earlier.groups:
-        if group.is_candidate and group.table_name in first_inserts:
-            first_insert = min(first_inserts[group.table_name])[0]
-            if first_insert > (group.first_turn or ""):
-                raise Rewind("a table's first insert came after its first update")
+    settled = [group for group in build.earlier.groups if group.is_candidate and group.table_name in first_inserts]
+    if {group.table_name for group in settled} - {g.table_name for g in settled if g.operation in _BRINGS_A_ROW}:
+        raise Rewind("a table's first insert came after its first update")

@@ -113,8 +113,17 @@ class SnapshotJudge:
         is_lone_first_row = SnapshotMark.FIRST in mention.marks and len(snapshot.tables) > 1
         return (
             (closes and bool(mention.marks & _OPENING))
-            or (mention.row_count == 1 and (closes or is_lone_first_row))
+            or (mention.row_count == 1 and (is_lone_first_row or (closes and not self._lacks_start(snapshot, table))))
             or (self._is_older_producer and SnapshotMark.LAST in self._marks[snapshot.position])
+        )
+
+    def _lacks_start(self, snapshot: Snapshot, table: str) -> bool:
+        """An earlier snapshot began with another table, and this one's beginning has not come."""
+        return SnapshotMark.FIRST not in self._marks[snapshot.position] and any(
+            SnapshotMark.FIRST in mention.marks and name != table
+            for earlier in self._snapshots
+            if earlier.position < snapshot.position
+            for name, mention in earlier.tables.items()
         )
 
     def _shows_empty(self, snapshot: Snapshot, table: str) -> bool:

@@ -12,6 +12,7 @@ from cdc_assets.formats.types import cell_sql
 MERGED_SHAPE = 0
 """The shape of an image that a merge wrote: one cell for each published column."""
 
+_LACKS_MEAN_NULL = "(omits_nulls or operation <> 'update')"
 _WITH_CELLS = """select *, from_json(image, '["VARCHAR"]') as cells from {} join slots using (shape_id)"""
 
 
@@ -26,7 +27,7 @@ class TypingSql:
         """`contributions`, with every partial image made whole from the writes before it."""
         cells, fills = [], []
         for number, column in enumerate(self.columns, 1):
-            is_given = f"(not is_partial or omits_nulls and not unavailable[{number}] or slot[{number}] is not null)"
+            is_given = f"(not is_partial or slot[{number}] is not null or ({_LACKS_MEAN_NULL} and not unavailable[{number}]))"
             # A null is a value too, so it is spelled '' and any other is prefixed, while the window looks back.
             tagged = f"case when {is_given} then coalesce('=' || {self._cell(number, column)}, '') end"
             cells.append(f"substr(nullif(last_value({tagged} ignore nulls) over lineage, ''), 2)")

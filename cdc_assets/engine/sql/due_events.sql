@@ -3,7 +3,7 @@
 
 select
     judged.record_id, judged.table_name, judged.operation, judged.position, judged.key, judged.old_key,
-    judged.commit_position, judged.turn, judged.is_partial
+    judged.commit_position, judged.turn, judged.is_partial, judged.is_unfillable
 from judged_events as judged
 join first_stops as stops on stops.table_name = judged.table_name
 left join first_skips as skips on skips.table_name = judged.table_name and skips.commit_position = judged.commit_position

@@ -48,7 +48,7 @@ neighboured as (
 )
 
 select
-    record_id, table_name, key, turn, action, is_partial, donor_id, anchor_id,
+    record_id, table_name, key, turn, action, is_partial, is_unfillable, donor_id, anchor_id,
     takes_effect and writes as is_written,
     -- Within a skipped commit, events are still judged as if the earlier ones in it had been applied.
     case

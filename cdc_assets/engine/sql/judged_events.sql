@@ -4,8 +4,10 @@ with measured as (
     select
         ordered.*,
         shape_rules.forbidden_column,
+        coalesce(ordered.turn <= shape_rules.fillable_after, false) as is_unfillable,
         coalesce(
-            shape_rules.has_unavailable or (ordered.operation = 'update' and ordered.turn > shape_rules.partial_after),
+            shape_rules.fillable_after is not null
+                or (ordered.operation = 'update' and ordered.turn > shape_rules.partial_after),
             false
         ) as is_partial
     from ordered_events as ordered
@@ -26,7 +28,7 @@ forbidden as (
 
 select
     record_id, table_name, operation, position, key, old_key, transaction_id, commit_position, turn, shape_id,
-    copy_count, variant, reach, is_outside, is_partial, is_sound, is_second_load,
+    copy_count, variant, reach, is_outside, is_partial, is_unfillable, is_sound, is_second_load,
     standing = 'candidate' as is_candidate,
     coalesce(fault, rule_fault) as fault,
     case

@@ -3,7 +3,7 @@
 select
     ledger.*,
     case
-        when ledger.position is null then null
+        when ledger.position is null then case when transactions.is_ended then transactions.commit_position end
         when ledger.operation = 'snapshot' then case when $is_load then '' else ledger.position end
         when ledger.transaction_id is not null then transactions.commit_position
         when ledger.commits_later

@@ -10,7 +10,7 @@ with judged as (
             when not $upserts and action in ('update', 'remove') and not steps.was_live then 'key_not_live'
             when not $upserts and action = 'move' and not donors.was_live then 'key_not_live'
             when not $upserts and action in ('insert', 'move') and steps.was_live then 'key_already_live'
-            when is_partial and not coalesce(donors.was_live, steps.was_live) then 'unavailable_value'
+            when is_unfillable or (is_partial and not coalesce(donors.was_live, steps.was_live)) then 'unavailable_value'
         end as fault
     from folded_steps as steps
     left join donors on donors.record_id = steps.donor_id

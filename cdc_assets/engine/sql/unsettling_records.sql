@@ -14,5 +14,6 @@ union all
 
 select events.record_id
 from events
+anti join carried_events on carried_events.record_id = events.record_id
 semi join settled_transactions as settled
     on settled.transaction_id = events.transaction_id and coalesce(events.position, '') <= settled.span_through
