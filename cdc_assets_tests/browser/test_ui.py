@@ -43,6 +43,7 @@ def test_the_sensor_heals_a_blocked_table(rules, server, page, screenshot):
     see(page, "1 / 2 Passed")
     screenshot("blocked")
     page.get_by_role("button", name="Materialize all").click()
+    see(page, "Launched run")
     server.wait_for_runs(2)
     assert open_release(rules.parent / ".cdc").id == blocked
 
