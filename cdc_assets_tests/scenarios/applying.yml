@@ -72,6 +72,40 @@ a_partial_image_keeps_earlier_values_and_null_is_a_value:
     300: update a 1 v=? w=?; update a 2 w=z; update a 3 v=z w=?
   rows: {a: 1 v=y w=x; 2 v=y w=z; 3 v=z}
 
+only_an_update_leaves_a_column_out_by_lacking_it:
+  log: |
+    100: insert a 1 v=big w=x
+    200: delete a 1; insert a 2 v=? +same; insert a 3 v=x w=x
+  rows: {a: 2 v=big; 3 v=x w=x}
+
+a_column_that_no_earlier_event_gave_cannot_be_unavailable:
+  log: |
+    100: insert a 1
+    200: update a 1 added=?
+  rows: {a: 1}
+  state: {a: blocked unavailable_value}
+  problems: [unavailable_value a]
+
+an_unavailable_column_needs_an_earlier_candidate_that_gives_it:
+  rules: {invalid_event: list}
+  log: |
+    100: insert a 1 v=x
+    200: update a 1 v=early w=?; update a 9 v=x w=?
+    300: update a 1 v=tied w=?; insert a 2 v=x w=big +same
+    400: update a 1 v=late w=?
+  rows: {a: 1 v=late; 2 v=x w=big}
+  state: {a: partial key_not_live}
+  problems: [unavailable_value a position=101, key_not_live a position=102, unavailable_value a position=201]
+  counts: applied=3 invalid=3
+
+a_column_that_a_partial_insert_or_upsert_lacks_is_null:
+  rules: {not_live: upsert}
+  log: |
+    100: insert a 1 v=x w=x; insert a 2 v=x w=x; insert a 3 v=x w=x
+    200: update a 1 v=?; insert a 2 v=?; upsert a 3 v=?
+    300: insert a 4 v=x w=x
+  rows: {a: 1 v=x w=x; 2 v=x; 3 v=x; 4 v=x w=x}
+
 another_placeholder_can_be_named:
   export: {unavailable_value: TOASTED}
   log: |

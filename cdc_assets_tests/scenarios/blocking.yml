@@ -93,7 +93,7 @@ some_troubles_leave_nothing_to_skip:
   rules: {block: skip_transaction}
   log: |
     100 snapshot: a 1; a null; a 2; b 1
-    200: insert b 2; insert b 9 +no_position
+    200: insert b 2; insert b 9 +no_position +loose +no_id +extra
     300 +lost: insert a 3
     400: insert a 4; insert c 4
   rows: {a: 1; 2; 4, b: 1; 2, c: 4}

@@ -70,8 +70,8 @@ the_doubt_ends_when_every_older_row_is_rewritten_or_gone:
     100: insert a 1; insert a 2; insert b 1
     schema a: id=int32! w=string/five
     schema b: id=int32! w=string/five
-    200: update a 1 w=five; delete a 2; update b 1 w=?
-  rows: {a: 1 w=five, b: 1}
+    200: update a 1 w=five; delete a 2; insert b 2 w=five; update b 1 w=?
+  rows: {a: 1 w=five, b: 1; 2 w=five}
   state: {b: "unproven unfilled_column +unfilled_column:w"}
 
 a_dropped_column_is_no_longer_published:

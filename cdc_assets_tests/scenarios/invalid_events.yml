@@ -7,7 +7,7 @@ each_fault_of_a_record_has_its_reason:
     100: insert a 1 n=1; insert a 2 +no_position; unknown a 3; insert a 4 +no_image; delete a 1 +no_image
     200: insert a n=5; insert a 6 n=1.5; insert a 7 n=2147483648; insert a 8 n=8
   rows: {a: 1 n=1; 8 n=8}
-  state: {a: partial no_position through=200}
+  state: {a: partial missing_image through=200}
   problems:
     - no_position a transaction=1 position=null
     - unknown_operation a position=3 operation=unknown
@@ -24,7 +24,7 @@ the_first_fault_that_fits_is_the_reason:
   log: |
     100: insert a 1; unknown a null n=x +no_position; unknown a +no_image; insert a null n=x
   rows: {a: 1}
-  state: {a: partial no_position}
+  state: {a: partial missing_key}
   problems: [no_position a, unknown_operation a, missing_key a]
 
 an_invalid_event_stops_its_table_before_the_whole_transaction:
@@ -37,14 +37,43 @@ an_invalid_event_stops_its_table_before_the_whole_transaction:
   problems: [missing_key a transaction=2 position=102]
   counts: applied=2 invalid=1 withheld=2
 
-an_event_without_a_position_stops_its_table_at_the_bootstrap:
+an_event_without_a_position_stops_its_table_at_its_commit_or_else_the_bootstrap:
   log: |
-    100 snapshot: a 1
-    200: insert a 2
+    100 snapshot: a 1; b 1
+    200: insert a 2; insert b 2
     300: insert a 3 +no_position
+    400 +loose +no_id: insert b 4 +no_position
+  rows: {a: 1; 2, b: 1}
+  state: {a: blocked no_position through=200, b: blocked no_position through=100}
+  problems: [no_position a, no_position b]
+
+an_event_without_a_position_is_skipped_with_its_commit:
+  rules: {block: skip_transaction}
+  log: |
+    100: insert a 1
+    200: insert a 2; insert a 3 +no_position
+    300: insert a 4
+  rows: {a: 1; 4}
+  state: {a: partial no_position through=300}
+  problems: [no_position a]
+  counts: applied=2 invalid=1 withheld=1
+
+a_snapshot_heals_an_event_without_a_position:
+  log: |
+    100: insert a 1 +no_position
+    200 snapshot: a 1; a 2
+    300: insert a 3
+  rows: {a: 1; 2; 3}
+  problems: [no_position a]
+
+an_event_without_a_position_above_the_cut_off_affects_nothing:
+  log: |
+    100: insert a 1
+    200: insert a 2 +no_position
   rows: {a: 1}
   state: {a: blocked no_position through=100}
   problems: [no_position a]
+  as_of: {"100": {a: 1}}
 
 behind_a_block_only_the_records_own_faults_are_listed:
   log: |

@@ -62,7 +62,7 @@ an_event_without_a_position_belongs_to_the_last_end_marker_with_its_id:
     100 +id=7: insert a 1
     200 +id=7: insert b 1; insert b 2 +no_position
   rows: {a: 1, b: }
-  state: {b: blocked no_position through=null}
+  state: {b: blocked no_position through=100}
   problems: [no_position b transaction=7 position=null]
 
 an_open_transaction_stands_just_after_its_link:

@@ -82,6 +82,29 @@ a_later_snapshot_that_is_open_or_silent_replaces_nothing:
   problems: [open_snapshot b position=200, open_snapshot c position=200]
   counts: applied=5 boundary=1 withheld=1
 
+the_last_row_of_a_later_snapshot_is_not_taken_for_a_whole_table:
+  log: |
+    100 snapshot: a 1; a 2; b 1; b 2
+    200 snapshot: a 1 +lost; a 2 +lost; b 1 +lost; b 2
+  rows: {a: 1; 2, b: 1; 2}
+  state: {a: unproven open_snapshot, b: unproven open_snapshot}
+  problems: [open_snapshot a position=200, open_snapshot b position=200]
+
+a_lone_closing_row_closes_the_table_that_led_the_earlier_snapshot:
+  log: |
+    100 snapshot: a 1; a 2
+    200 snapshot: a 2 +mark=last
+  rows: {a: 2}
+  state: {a: complete through=200}
+  counts: applied=1 boundary=2
+
+a_lone_closing_row_closes_its_table_in_a_later_snapshot_that_has_its_first_row:
+  log: |
+    100 snapshot: a 1; a 2; b 1; b 2
+    200 snapshot: a 1; a 2; b 2
+  rows: {a: 1; 2, b: 2}
+  counts: applied=3 boundary=4
+
 a_gap_affects_only_tables_whose_boundary_is_below_it:
   log: |
     100 snapshot: a 1; b 1
