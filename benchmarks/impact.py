@@ -20,7 +20,7 @@ from cdc_assets.contract.rules import Rules
 from cdc_assets.contract.sql import identifier, literal
 from cdc_assets.impact.mart import Mart
 from cdc_assets.release.database import connect
-from cdc_assets.release.pointer import point_at, published
+from cdc_assets.release.pointer import point_at, published, sealed
 from cdc_assets.release.reader import open_release
 
 JOINED = "from shop.orders o join shop.items i on i.order_id = o.id group by o.customer_id"
@@ -57,7 +57,9 @@ def publish(store: Path, rows: int, changes: int, batch: int) -> None:
             db.execute(f"copy ({query}) to {literal(str(folder / f'{name}.parquet'))} (compression zstd)")
     files = {name: [f"{name}.parquet"] for name in queries}
     reports = {"table_state": files.pop("table_state")}
-    (folder / "manifest.json").write_text(json.dumps({"format": 1, "tables": files, "history": {}, "reports": reports}))
+    (folder / "manifest.json").write_text(
+        json.dumps(sealed({"format": 1, "tables": files, "history": {}, "reports": reports}))
+    )
     point_at(store, folder.name)
 
 

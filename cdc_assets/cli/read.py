@@ -1,6 +1,6 @@
 """`status`, `problems` and `query`: read the current release."""
 
-import csv
+import re
 import sys
 from itertools import chain, islice
 from pathlib import Path
@@ -80,9 +80,17 @@ def query(
     if as_json:
         print_json([dict(zip(result.columns, row, strict=True)) for row in result.rows()])
     elif as_csv:
-        csv.writer(sys.stdout, lineterminator="\n").writerows(chain([result.columns], result.rows()))
+        for row in chain([result.columns], result.rows()):
+            line = ",".join(map(_csv_field, row))
+            print(plain(line).plain if sys.stdout.isatty() else line)
     else:
         rows = list(islice(result.rows(), limit + 1))
         print_table(result.columns, ([plain("NULL", "dim") if v is None else v for v in row] for row in rows[:limit]))
         if len(rows) > limit:
             say(f"These are the first {limit} rows. Raise --limit, or use --csv.", "dim")
+
+
+def _csv_field(value: object) -> str:
+    """Null is a bare empty field, and the empty string a quoted one."""
+    text = "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+    return '"' + text.replace('"', '""') + '"' if value == "" or re.search(r'[",\r\n]', text) else text

@@ -46,6 +46,8 @@ def load_rules(path: Path | str = DEFAULT_RULES) -> Rules:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise RulesError(f"{path}, line {line}: {error.problem}.", "Mend the YAML; indent with spaces.") from None
+    except (ValueError, KeyError, AttributeError):
+        raise RulesError(f"{path} has a value that does not fit its `!!` tag.", "Remove the tag.") from None
     except (yaml.YAMLError, RecursionError):
         raise RulesError(f"{path} is not YAML text.", "Save it as UTF-8, without control characters.") from None
     if not isinstance(document, dict):

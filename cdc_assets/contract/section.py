@@ -10,6 +10,8 @@ _CREDENTIAL_WORDS = ("password", "passwd", "secret", "token", "credential", "api
 
 
 def beside_rules(path: Path, info: ValidationInfo) -> Path:
+    if "\0" in str(path):
+        raise ValueError("a path cannot hold a NUL")
     folder: Path = (info.context or {}).get("folder", Path.cwd())
     return folder / path.expanduser()
 

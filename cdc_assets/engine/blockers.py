@@ -1,5 +1,7 @@
 """Exports from which no table can be rebuilt, whatever else arrives."""
 
+from collections.abc import Iterator
+
 from cdc_assets.contract.errors import Blocker
 from cdc_assets.contract.rules import Rules
 from cdc_assets.contract.section import nearest
@@ -21,6 +23,15 @@ def refuse_blockers(rules: Rules, evidence: set[str], column_names: dict[str, se
     for table, names in column_names.items():
         if names:
             _refuse_misspelt_columns(table, rules, names)
+
+
+def unused_declarations(rules: Rules, column_names: dict[str, set[str]]) -> Iterator[str]:
+    """A declared column that has not come may be misspelt, or may only be yet to come."""
+    for table, names in column_names.items():
+        declared = rules.tables[table].columns
+        for name in sorted(declared.keys() - names):
+            if guess := nearest(name, sorted(names - declared.keys())):
+                yield f"No event of {table} has the declared column '{name}'. Did you mean '{guess}'?"
 
 
 def _refuse_misspelt_columns(table: str, rules: Rules, names: set[str]) -> None:

@@ -45,7 +45,13 @@ def _place_transactions(build: Build) -> None:
         raise Rewind("a transaction came late")
     # A late change that needs no marker is fine, unless it may be what an invalid event was missing.
     has_faults = any(group.is_candidate and group.disposition == "invalid" for group in build.earlier.groups)
-    if settled and has_faults and workspace.select("select 1 from commits where commit_position <= $settled limit 1", settled=settled.position):
+    if (
+        settled
+        and has_faults
+        and workspace.select(
+            "select 1 from commits where commit_position <= $settled limit 1", settled=settled.position
+        )
+    ):
         raise Rewind("a change came late")
 
 
@@ -83,7 +89,7 @@ def _find_boundaries(build: Build) -> None:
 
 
 def _judge_shapes(build: Build) -> None:
-    """Work out for each shape when it is partial, from when it can be filled, and whether it brings a column that the rules forbid."""
+    """For each shape: when it is partial, from when it can be filled, and which column of it the rules forbid."""
     shapes = build.progress.facts.shapes
     uses = build.workspace.fetch("first_candidates")
     for group in build.earlier.groups:

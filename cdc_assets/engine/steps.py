@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -14,6 +15,7 @@ from cdc_assets.contract.seal import DamagedRecord, fingerprint, load_record, sa
 from cdc_assets.contract.work import KeptFile, Workers
 from cdc_assets.engine import parts as part_store
 from cdc_assets.engine.backend import Backend
+from cdc_assets.engine.blockers import unused_declarations
 from cdc_assets.engine.build import Build, Folders, Progress
 from cdc_assets.engine.carry import Carry, Rewind, paths
 from cdc_assets.engine.completeness import judge_transactions
@@ -108,6 +110,12 @@ class Engine:
         if (fewer := part_store.merge_small_parts(parts, self.folders.parts)) is not parts:
             self._keep_parts(fewer)
 
+    def committed_files(self) -> list[Path]:
+        """What the next run would build on."""
+        with suppress(DamagedRecord):
+            return paths((load_record(self.folders.state / "carry", Carry, self.folders.root) or Carry()).seals())
+        return []
+
     def _run_steps(self, build: Build, steps: list[str]) -> None:
         for step in steps:
             if step in build.progress.done:
@@ -118,6 +126,8 @@ class Engine:
             elif step == LEDGER:
                 self.observer.stage("Finding repeats and conflicts")
                 build_ledger(build, self._read_parts())
+                for warning in unused_declarations(self.rules, build.progress.facts.column_names):
+                    self.observer.warn(warning)
             elif step == ORDER:
                 self.observer.stage("Ordering events")
                 order_events(build)

@@ -27,7 +27,9 @@ class TypingSql:
         """`contributions`, with every partial image made whole from the writes before it."""
         cells, fills = [], []
         for number, column in enumerate(self.columns, 1):
-            is_given = f"(not is_partial or slot[{number}] is not null or ({_LACKS_MEAN_NULL} and not unavailable[{number}]))"
+            is_given = (
+                f"(not is_partial or slot[{number}] is not null or ({_LACKS_MEAN_NULL} and not unavailable[{number}]))"
+            )
             # A null is a value too, so it is spelled '' and any other is prefixed, while the window looks back.
             tagged = f"case when {is_given} then coalesce('=' || {self._cell(number, column)}, '') end"
             cells.append(f"substr(nullif(last_value({tagged} ignore nulls) over lineage, ''), 2)")

@@ -14,7 +14,7 @@ from cdc_assets.contract.observer import Observer
 from cdc_assets.contract.rules import Quarantine, Rules
 from cdc_assets.contract.seal import DamagedRecord, Seal, load_record, save_record
 from cdc_assets.contract.work import KeptFile, Workers
-from cdc_assets.landing.blobs import Copied, copy_files, digest_of_start, seal_blob
+from cdc_assets.landing.blobs import Copied, copy_files, copy_of_start, extends, seal_blob
 from cdc_assets.landing.listing import Listed, open_export
 from cdc_assets.landing.selection import is_selected
 
@@ -28,6 +28,9 @@ class Entry(msgspec.Struct, array_like=True):
     path: str
     sha256: str
     size: int
+    extended_by: list[int] = []
+    """The longer versions of this path that begin with it. While one of them counts, this one has no record left."""
+    is_restored: bool = False
 
 
 class Index(msgspec.Struct):
@@ -58,6 +61,8 @@ class Archive:
             if index.versions.get(file.path) != file.version or file.path in needed
         ]
         if not fresh:
+            if not self.exists:
+                self._save()
             return
         self._observer.stage("Landing files", sum(file.size for file in fresh))
         drafts = self._folder / "drafts"
@@ -79,20 +84,27 @@ class Archive:
 
     def files(self, rules: Rules, *, thorough: bool = False) -> list[KeptFile]:
         """The kept files that the rules select and do not quarantine."""
+        index = self._index
+        counting = {
+            e.number: e for e in index.entries if is_selected(e.path, rules.source) and not quarantine_of(e, rules)
+        }
         files, seen = [], set()
-        for entry in self._index.entries:
-            if is_selected(entry.path, rules.source) and not quarantine_of(entry, rules):
-                seal = self._index.blobs[entry.sha256]
-                if entry.sha256 not in seen and not seal.is_intact(thorough):
-                    raise StoreError(
-                        f"{seal.path} is damaged. It is the store's copy of {entry.path}.",
-                        "Deliver that file again, or restore the copy from a backup. Or quarantine the file.",
-                    )
-                files.append(
-                    KeptFile(entry.number, entry.path, entry.sha256, entry.size, seal.path, entry.sha256 in seen)
+        for entry in counting.values():
+            if not counting.keys().isdisjoint(entry.extended_by):
+                continue
+            seal = index.blobs.get(entry.sha256) or self._cut_from_longer(entry)
+            if entry.sha256 not in seen and not seal.is_intact(thorough):
+                raise StoreError(
+                    f"{seal.path} is damaged. It is the store's copy of {entry.path}.",
+                    "Deliver that file again, or restore the copy from a backup. Or quarantine the file.",
                 )
-                seen.add(entry.sha256)
+            files.append(KeptFile(entry.number, entry.path, entry.sha256, entry.size, seal.path, entry.sha256 in seen))
+            seen.add(entry.sha256)
         return files
+
+    @property
+    def exists(self) -> bool:
+        return any((self._folder / name).exists() for name in _INDEX_NAMES)
 
     @property
     def entries(self) -> list[Entry]:
@@ -104,28 +116,35 @@ class Archive:
             index.blobs[copied.sha256] = seal = seal_blob(copied, self._folder)
             damaged.remove(copied.sha256)
             self._observer.warn(f"{seal.path} was damaged, and is restored from {copied.listed.path}.")
-        if not any(self._holds(entry, copied, damaged) for entry in earlier):
-            # A version that this one extends has no record left, not even its cut-off last line.
-            extended = [
-                e for e in earlier if e.size < copied.size and digest_of_start(copied.draft.path, e.size) == e.sha256
-            ]
+        if all(entry.sha256 != copied.sha256 for entry in earlier):
             if copied.sha256 not in index.blobs:
                 index.blobs[copied.sha256] = seal_blob(copied, self._folder)
-            for entry in extended:
-                index.entries.remove(entry)
             index.last_number += 1
-            index.entries.append(Entry(index.last_number, copied.listed.path, copied.sha256, copied.size))
+            fresh = Entry(index.last_number, copied.listed.path, copied.sha256, copied.size)
+            self._relate(fresh, [e for e in earlier if e.sha256 in index.blobs and e.sha256 not in damaged], earlier)
+            index.entries.append(fresh)
         index.versions[copied.listed.path] = copied.listed.version
 
-    def _holds(self, entry: Entry, copied: Copied, damaged: set[str]) -> bool:
-        """Whether the copy is this version, or only its start, as when a file is caught being written again."""
-        if entry.size <= copied.size or entry.sha256 in damaged:
-            return entry.sha256 == copied.sha256
-        return digest_of_start(self._index.blobs[entry.sha256].path, copied.size) == copied.sha256
+    def _relate(self, fresh: Entry, readable: list[Entry], earlier: list[Entry]) -> None:
+        """A file may be caught as it grows, or as it is written again from its start."""
+        for other in readable:
+            shorter, longer = sorted((fresh, other), key=lambda entry: entry.size)
+            if extends(self._index.blobs[longer.sha256].path, shorter.size, shorter.sha256):
+                for entry in [shorter, *(each for each in earlier if shorter.number in each.extended_by)]:
+                    entry.extended_by.append(longer.number)
+
+    def _cut_from_longer(self, entry: Entry) -> Seal:
+        """A version that another extends has no blob of its own, until a quarantine makes it count again."""
+        blobs = self._index.blobs
+        longer = next(e for e in self._index.entries if e.number in entry.extended_by and e.sha256 in blobs)
+        blobs[entry.sha256] = seal = copy_of_start(blobs[longer.sha256].path, entry.size, entry.sha256, self._folder)
+        entry.is_restored = True
+        self._save()
+        return seal
 
     def _save(self) -> None:
         index = self._index
-        used = {entry.sha256 for entry in index.entries}
+        used = {entry.sha256 for entry in index.entries if not entry.extended_by or entry.is_restored}
         unused = [index.blobs.pop(sha256) for sha256 in index.blobs.keys() - used]
         for shard in self._folder.glob("??"):
             sync(shard)

@@ -1,6 +1,7 @@
 """Copy one export file into the store, compressed, under the hash of its bytes."""
 
 import hashlib
+import sys
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,13 +9,14 @@ from typing import IO, NamedTuple
 
 import zstandard
 
-from cdc_assets.contract.errors import ExportError
+from cdc_assets.contract.errors import ExportError, StoreError
 from cdc_assets.contract.rules import Rules
 from cdc_assets.contract.seal import Seal
 from cdc_assets.landing.listing import Export, Listed, export_errors, open_export
 
 _CHUNK_BYTES = 2**20
 _ATTEMPTS = 3
+_MEMBER_STARTS = (b"\x1f\x8b\x08", b"\x28\xb5\x2f\xfd", b"\xfd7zX", b"BZh")
 
 
 class Copied(NamedTuple):
@@ -53,16 +55,40 @@ def _copy_file(export: Export, listed: Listed, drafts: Path) -> Copied | None:
 
 
 def seal_blob(copied: Copied, folder: Path) -> Seal:
-    draft = copied.draft
-    blob = folder / copied.sha256[:2] / f"{copied.sha256}.zst"
+    return _move_in(copied.draft, copied.sha256, folder)
+
+
+def extends(blob: Path, size: int, sha256: str) -> bool:
+    """Whether a blob goes on from the file with this size and hash, and may finish what that one left cut off.
+
+    A new compressed member does not: the shorter file was whole, and must stand even if the member never is.
+    """
+    digest = hashlib.sha256()
+    with _opened(blob) as file:
+        is_compressed = file.read(4).startswith(_MEMBER_STARTS)
+    with _opened(blob) as file:
+        for chunk in _read(file, size):
+            digest.update(chunk)
+        following = file.read(4)
+    return digest.hexdigest() == sha256 and not (is_compressed and following.startswith(_MEMBER_STARTS))
+
+
+def copy_of_start(blob: Path, size: int, sha256: str, folder: Path) -> Seal:
+    draft = folder / f".{uuid.uuid4().hex}.tmp"
+    with _opened(blob) as file:
+        if _compress(_read(file, size), draft) != (sha256, size):
+            raise StoreError(f"{blob} is damaged.", "Restore it from a backup.")
+    return _move_in(Seal.of(draft), sha256, folder)
+
+
+def _move_in(draft: Seal, sha256: str, folder: Path) -> Seal:
+    blob = folder / sha256[:2] / f"{sha256}.zst"
     blob.parent.mkdir(exist_ok=True)
     return Seal(draft.path.replace(blob), draft.size, draft.modified_ns, draft.sha256)
 
 
-def digest_of_start(blob: Path, size: int) -> str:
-    """The hash of the first `size` bytes that a blob holds."""
-    with blob.open("rb") as file:
-        return _digest(zstandard.ZstdDecompressor().read_to_iter(file, write_size=_CHUNK_BYTES), size)
+def _opened(blob: Path) -> IO[bytes]:
+    return zstandard.ZstdDecompressor().stream_reader(blob.open("rb"))
 
 
 def _chunks(export: Export, listed: Listed) -> Iterator[bytes]:
@@ -75,8 +101,9 @@ def _chunks(export: Export, listed: Listed) -> Iterator[bytes]:
         raise
 
 
-def _read(file: IO[bytes]) -> Iterator[bytes]:
-    while chunk := file.read(_CHUNK_BYTES):
+def _read(file: IO[bytes], most: int = sys.maxsize) -> Iterator[bytes]:
+    while most and (chunk := file.read(min(_CHUNK_BYTES, most))):
+        most -= len(chunk)
         yield chunk
 
 

@@ -9,7 +9,7 @@ _CLUTTER = re.compile(
     r"""
     (^|/) (\. | _temporary/ | _spark_metadata/ | __MACOSX/ | ~\$)
     | (^|/) (_[^./]* | Thumbs\.db | desktop\.ini) $
-    | (\.(crc|tmp|part|partial|inprogress|crdownload|_COPYING_) | _\$folder\$ | ~) $
+    | (\.(crc|tmp|part|partial|inprogress|crdownload|ya?ml|_COPYING_) | _\$folder\$ | ~) $
     """,
     re.VERBOSE,
 )

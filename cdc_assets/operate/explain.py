@@ -99,11 +99,13 @@ def explain_row(release: Release, table: str, key: str, images: dict[int, Image]
                     and problems.position is not distinct from ledger.position)
         from cdc.ledger
         where table_name = {literal(table)} and ({literal(key)} in (key, old_key) or operation = 'truncate')
-        order by turn, length(position), position, file, line""").fetchall()
+        order by disposition <> 'boundary', turn, length(position), position, file, line""").fetchall()
     story, row = list[RowEvent](), Image()
     for position, transaction_id, operation, own_key, old_key, fate, file, line, record_id, reason in events:
         if operation == "truncate" and not row:
             continue
+        if operation == "snapshot" and fate == Disposition.APPLIED:
+            row = {}
         is_removal = operation in ("delete", "update_before", "truncate") or own_key != key
         given = {} if is_removal else images.get(record_id, {})
         changes = [_change(name, row, value) for name, value in given.items() if name not in row or row[name] != value]

@@ -75,11 +75,12 @@ def _stage(release: Release, relations: dict[str, duckdb.DuckDBPyRelation], stag
 def _write_database(release: Release, file: Path) -> None:
     with connect() as connection:
         connection.execute(f"attach {literal(str(file))} as cdc_export")
-        for name, files in _contents(release):
-            schema, _, table = name.rpartition(".")
-            schema = f"cdc_export.{identifier(schema or 'main')}"
-            connection.execute(f"create schema if not exists {schema}")
-            connection.execute(f"create table {schema}.{identifier(table)} as from {parquet_scan(files)}")
+        for (schema, table), entry in release.view_names().items():
+            target = f"cdc_export.{identifier(schema)}"
+            connection.execute(f"create schema if not exists {target}")
+            connection.execute(
+                f"create table {target}.{identifier(table)} as from {parquet_scan(release.files(*entry))}"
+            )
 
 
 def _receipt(release: Release, relations: dict[str, duckdb.DuckDBPyRelation], format: str, files: list[str]) -> object:

@@ -107,12 +107,13 @@ class Project:
         # Imported here, since a run that finds nothing new has no use for the engine or the replay.
         import duckdb
 
-        from cdc_assets.project.gate import VerificationFailed, publish
+        from cdc_assets.project.gate import VerificationFailed, publish, sweep
         from cdc_assets.project.run import open_run
 
         has_state = not full and (self.store.derived / "approval").exists()
         try:
             with self._scratch(), open_run(inputs, self.observer, full=full) as run:
+                sweep(run)
                 run.build_and_expect()
                 return publish(run)
         except (VerificationFailed, duckdb.InvalidInputException) as failure:

@@ -8,6 +8,7 @@ from typing import Any
 
 from cdc_assets.contract.disk import sha256_of
 from cdc_assets.contract.errors import CheckFailed
+from cdc_assets.contract.observer import Observer
 from cdc_assets.contract.reports import LINE_BITS, Rows
 from cdc_assets.contract.seal import DamagedRecord, load_record, save_record
 from cdc_assets.engine.build import Build
@@ -18,7 +19,7 @@ from cdc_assets.landing.archive import quarantine_of
 from cdc_assets.project.inputs import readable_current_release, record_approval
 from cdc_assets.project.result import RunResult
 from cdc_assets.project.run import Run
-from cdc_assets.release.pointer import point_at
+from cdc_assets.release.pointer import current_id, point_at
 from cdc_assets.release.reader import Release
 from cdc_assets.release.report_files import write_report
 from cdc_assets.release.writing import Sections, prune, write_release
@@ -65,6 +66,15 @@ def publish(run: Run) -> RunResult:
     prune(store.root, run.inputs.rules.retention, paths(carry.seals()))
     store.clear_scratch()
     return RunResult(release, is_new=release is not current, is_incremental=build.is_incremental)
+
+
+def sweep(run: Run) -> None:
+    """Before a build starts, remove what failed and killed ones left, so that retries do not fill the disk."""
+    needed = set(run.engine.committed_files())
+    for leftover in set((run.engine.folders.state / "data").glob("*")) - needed:
+        leftover.unlink()
+    if current_id(run.store.root) is None or readable_current_release(run.store, Observer()):
+        prune(run.store.root, run.inputs.rules.retention, needed)
 
 
 def verified_past(run: Run) -> Release:

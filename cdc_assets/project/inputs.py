@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from cdc_assets.contract.errors import StoreError
+from cdc_assets.contract.errors import ExportError, StoreError
 from cdc_assets.contract.observer import Observer
 from cdc_assets.contract.rules import Rules
 from cdc_assets.contract.seal import DamagedRecord, Seal, fingerprint, load_record, save_record
@@ -57,10 +57,15 @@ def gather_inputs(
 ) -> Inputs:
     """With `land`, first keep whatever is new in the export. A `full` run can do without the export."""
     archive = Archive(Store(rules.store).archive, observer)
+    if not archive.exists and current_id(rules.store):
+        raise StoreError(
+            f"The index of kept files is missing from {Store(rules.store).archive}.",
+            "Restore that folder from a backup. If the export is still whole, you can instead start a new store.",
+        )
     try:
         if land:
             archive.land(rules, lambda: _copiers(rules), thorough=full)
-    except MissingExport as missing:
+    except (MissingExport, ExportError) as missing:
         if not (full and archive.entries):
             raise
         observer.warn(f"{missing.what} Building from the kept files alone.")

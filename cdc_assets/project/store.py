@@ -11,7 +11,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from cdc_assets.contract.disk import write_atomically
-from cdc_assets.contract.errors import StoreError
+from cdc_assets.contract.errors import RulesError, StoreError
 from cdc_assets.contract.observer import Observer
 from cdc_assets.contract.seal import fingerprint
 
@@ -75,6 +75,11 @@ class Store:
     def _check_format(self) -> None:
         marker = self.root / "FORMAT"
         if not marker.exists():
+            taken = [name for name in ("derived", "published", "work") if (self.root / name).exists()]
+            if taken and not (self.archive / "index").exists():
+                raise RulesError(
+                    f"{self.root} is not a store, and already holds '{taken[0]}'.", "Name a new folder under `store`."
+                )
             write_atomically(marker, f"{STORE_FORMAT}\n".encode())
         found = marker.read_text(errors="replace").strip()
         if not found.isdecimal():

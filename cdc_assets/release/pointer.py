@@ -1,7 +1,10 @@
 """Where releases live, which one is current, and which ones other jobs still need."""
 
+import hashlib
+import json
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from cdc_assets.contract.disk import write_atomically
 
@@ -10,6 +13,16 @@ MANIFEST_FORMAT = 1
 
 def published(store: Path) -> Path:
     return store / "published"
+
+
+def sealed(manifest: dict[str, Any]) -> dict[str, Any]:
+    """With a checksum of everything else in it."""
+    others = {key: value for key, value in manifest.items() if key != "seal"}
+    return others | {"seal": hashlib.sha256(json.dumps(others, sort_keys=True).encode()).hexdigest()}
+
+
+def is_sealed(manifest: dict[str, Any]) -> bool:
+    return bool(manifest["seal"] == sealed(manifest)["seal"])
 
 
 def current_id(store: Path) -> str | None:

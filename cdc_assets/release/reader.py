@@ -12,13 +12,14 @@ from cdc_assets.contract.reports import LINE_BITS
 from cdc_assets.contract.section import nearest
 from cdc_assets.contract.sql import identifier, parquet_scan
 from cdc_assets.release.database import connect
-from cdc_assets.release.pointer import MANIFEST_FORMAT, current_id, published
+from cdc_assets.release.pointer import MANIFEST_FORMAT, current_id, is_sealed, published
 
 if TYPE_CHECKING:
     import pandas as pd
 
 SECTIONS = ("tables", "history", "reports", "ledger")
 """The parts of a manifest that name files."""
+_DUCKDB_OWN_NAMES = ("information_schema", "memory", "pg_catalog", "system", "temp")
 
 
 class Release:
@@ -30,6 +31,8 @@ class Release:
         try:
             self.manifest: dict[str, Any] = json.loads((folder / "manifest.json").read_bytes())
             is_newer = self.manifest["format"] > MANIFEST_FORMAT
+            if not is_newer and not is_sealed(self.manifest):
+                raise ValueError("it does not match its checksum")
         except (OSError, ValueError, KeyError, TypeError):
             remedy = "If it was pruned, open the current release. If it is damaged, `cdc-assets run` rebuilds it."
             raise StoreError(f"Cannot read {folder / 'manifest.json'}.", remedy) from None
@@ -75,14 +78,28 @@ class Release:
         """Query tables under their source names, history as `<table>__history`, and the rest in the schema `cdc`."""
         return self._catalog.sql(query)
 
+    def view_names(self) -> dict[tuple[str, str], tuple[str, str]]:
+        """(schema, view) -> (section, entry). A name that is taken, letter case aside, gets `_` until it is not."""
+        views, taken = {}, {("cdc", "files"), ("cdc", "ledger")}
+        for section, template in (("reports", "cdc.{}"), ("tables", "{}"), ("history", "{}__history")):
+            for name in self.manifest[section]:
+                schema, _, view = template.format(name).rpartition(".")
+                schema = f"{schema}_" if schema.lower() in _DUCKDB_OWN_NAMES else schema or "main"
+                while not view or (schema.lower(), view.lower()) in taken:
+                    view += "_"
+                taken.add((schema.lower(), view.lower()))
+                views[schema, view] = section, name
+        return views
+
     def create_views(self, connection: duckdb.DuckDBPyConnection) -> None:
         """Give `connection` the names that `sql` knows."""
-        for section, template in (("reports", "cdc.{}"), ("history", "{}__history"), ("tables", "{}")):
-            for name in self.manifest[section]:
-                schema, _, table = template.format(name).rpartition(".")
-                view = f"{identifier(schema or 'main')}.{identifier(table)}"
-                connection.execute(f"create schema if not exists {identifier(schema or 'main')}")
-                connection.execute(f"create or replace view {view} as {self._select(section, name)}")
+        [(catalog,)] = connection.execute("select current_database()").fetchall()
+        for view, (section, name) in self.view_names().items():
+            schema, table = (identifier(part) for part in view)
+            connection.execute(f"create schema if not exists {identifier(catalog)}.{schema}")
+            connection.execute(
+                f"create or replace view {identifier(catalog)}.{schema}.{table} as {self._select(section, name)}"
+            )
         if "ledger" in self.manifest:
             connection.execute(f"create or replace view cdc.files as {self._select('ledger', 'files')}")
             connection.execute(f"""

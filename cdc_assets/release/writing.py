@@ -6,6 +6,7 @@ import secrets
 import shutil
 import time
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import pairwise
 from pathlib import Path
@@ -15,7 +16,7 @@ from cdc_assets.contract.disk import sha256_of, sync, write_atomically
 from cdc_assets.contract.errors import StoreError
 from cdc_assets.contract.rules import Retention
 from cdc_assets.contract.seal import Seal
-from cdc_assets.release.pointer import MANIFEST_FORMAT, current_id, held_releases, published
+from cdc_assets.release.pointer import MANIFEST_FORMAT, current_id, held_releases, published, sealed
 from cdc_assets.release.reader import SECTIONS, Release
 
 Sections = Mapping[str, Mapping[str, list[Path]]]
@@ -48,7 +49,7 @@ def write_release(
     }
     for file in draft.iterdir():
         sync(file)
-    write_atomically(draft / "manifest.json", json.dumps(manifest, indent=1).encode())
+    write_atomically(draft / "manifest.json", json.dumps(sealed(manifest), indent=1).encode())
     sync(data_folder(store))
     draft.rename(folder)
     sync(folder.parent)
@@ -59,12 +60,12 @@ def prune(store: Path, retention: Retention, also_needed: Iterable[Path]) -> Non
     """Remove old releases, what killed runs left, and the data files that only those named."""
     current, kept = current_id(store), _releases(store)
     ancestry = list(_ancestry(current, kept))
-    needed = held_releases(store) | set(ancestry[: retention.releases])
+    needed = {current, *held_releases(store)} | set(ancestry[: retention.releases])
     # A reader may have opened a release at any time until the next one was published.
     for newer, older in pairwise(ancestry):
         if time.time() - _published_at(kept[newer]) < retention.minutes * 60:
             needed.add(older)
-    for folder in published(store).iterdir():
+    for folder in published(store).glob("*"):
         is_release = folder.is_dir() and folder != data_folder(store)
         is_recent = folder.name in kept and time.time() - _published_at(kept[folder.name]) < retention.minutes * 60
         if is_release and folder.name not in needed and not (is_recent and folder.name not in ancestry):
@@ -84,10 +85,9 @@ def prune(store: Path, retention: Retention, also_needed: Iterable[Path]) -> Non
 def _releases(store: Path) -> dict[str, Release]:
     releases = {}
     for manifest in published(store).glob("*/manifest.json"):
-        try:
+        manifest.read_bytes()  # a passing fault of the disk must stop the pruning, and not pass for damage
+        with suppress(StoreError):  # it is damaged, so no reader can be holding it
             releases[manifest.parent.name] = Release(manifest.parent)
-        except StoreError:  # it cannot be read, so no reader can be holding it
-            continue
     return releases
 
 

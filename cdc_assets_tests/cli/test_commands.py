@@ -93,3 +93,14 @@ def test_a_run_loads_neither_dagster_nor_pandas(folder):
         "import sys, cdc_assets; cdc_assets.Project().run(full=True); print({'dagster', 'pandas'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], cwd=folder, text=True) == "set()\n"
+
+
+def test_names_that_sql_would_confuse_stay_apart(command, workspace):
+    rules = rules_for("a", "A")
+    rules["tables"] |= {name: {"key": ["id"]} for name in ("temp.t", "cdc.problems")}
+    space = workspace(rules)
+    space.deliver("1.jsonl", Log().commit(insert("a", id=1, v=""), insert("A", id=2, v=None))).run()
+    both = "select id, v from public.a union all select id, v from public.a_ order by id"
+    assert command(space.folder, "query", both, "--csv") == 'id,v\n1,""\n2,\n'
+    assert "no problems" in command(space.folder, "problems")
+    assert "release.duckdb" in command(space.folder, "export", "--to", "out", "--format", "duckdb")

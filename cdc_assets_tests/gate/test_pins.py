@@ -35,6 +35,7 @@ def test_a_pin_that_differs_stops_the_release(space, text, complaint):
 
 
 def test_a_new_pin_is_checked_even_if_no_file_is_new(space):
+    pin(space, "public.a.csv", "id,v\n1,x\n2,\n")
     first = space.run()
     pin(space, "table_state.csv", "table_name,status\npublic.a,blocked\n")
     with pytest.raises(CheckFailed, match="table_state"):
@@ -56,3 +57,19 @@ def test_a_misnamed_pin_is_not_ignored(space):
     pin(space, "a.csv", "id,v\n")
     with pytest.raises(UsageError, match="pins no table"):
         space.run()
+
+
+def test_a_folder_without_a_pin_is_refused(space):
+    pin(space, "public.a.json", "[]")
+    with pytest.raises(UsageError, match="holds no pinned table"):
+        space.run()
+
+
+def test_failed_runs_do_not_pile_up_files(space):
+    pin(space, "public.a.jsonl", "")
+    counts = []
+    for _ in range(2):
+        with pytest.raises(CheckFailed):
+            space.run()
+        counts.append(len(list(space.store.rglob("*.parquet"))))
+    assert counts[0] == counts[1]

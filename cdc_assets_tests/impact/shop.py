@@ -11,7 +11,7 @@ from cdc_assets.contract.rules_file import load_rules
 from cdc_assets.contract.sql import literal
 from cdc_assets.impact.mart import Mart
 from cdc_assets.impact.query import qualified
-from cdc_assets.release.pointer import current_id, held_releases, point_at, published
+from cdc_assets.release.pointer import current_id, held_releases, point_at, published, sealed
 
 TOTALS = (
     "select o.customer, sum(i.amount) as total from public.orders o join public.items i on i.order_id = o.id group by 1"
@@ -49,7 +49,7 @@ class Shop:
         states = ", ".join(f"({literal(t)}, '{'blocked' if t in blocked else 'complete'}')" for t in tables)
         self._write(f"from (values {states}) t(table_name, status)", release / "state.parquet")
         manifest = {"format": 1, "tables": tables, "history": {}, "reports": {"table_state": ["state.parquet"]}}
-        (release / "manifest.json").write_text(json.dumps(manifest))
+        (release / "manifest.json").write_text(json.dumps(sealed(manifest)))
         point_at(self.store, release.name)
         return release.name
 

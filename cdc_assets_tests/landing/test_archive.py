@@ -1,5 +1,8 @@
 """Which files are landed, and what becomes of those that grow, shrink, change or go."""
 
+import gzip
+import hashlib
+
 import pytest
 import zstandard
 
@@ -11,11 +14,13 @@ from cdc_assets.project.inputs import gather_inputs
 
 @pytest.fixture
 def land(tmp_path):
-    def land(files, **export):
+    def land(files, quarantine=(), **export):
         for name, data in files.items():
             (tmp_path / "export" / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / "export" / name).write_bytes(data)
         document = {"export": {"location": "export", "begins": "empty", **export}, "tables": {"a": {"key": "id"}}}
+        hashes = [hashlib.sha256(data).hexdigest() for data in quarantine]
+        document["quarantine"] = [{"file": "a", "sha256": sha256, "by": "me", "why": "bad"} for sha256 in hashes]
         kept = gather_inputs(Rules.model_validate(document, context={"folder": tmp_path}), Observer(), land=True).files
         return [(file.path, zstandard.decompress(file.blob.read_bytes(), max_output_size=2**20)) for file in kept]
 
@@ -60,6 +65,21 @@ def test_a_longer_version_replaces_the_one_that_it_extends(land):
     land({"a": b"one\ntw"})
     assert land({"a": b"one\ntwo\n"}) == [("a", b"one\ntwo\n")]
     assert land({"a": b"one\nt"}) == [("a", b"one\ntwo\n")]
+
+
+def test_a_quarantine_brings_back_the_version_that_it_hid(land):
+    land({"a": b"one\n"})
+    land({"a": b"one\ntwo\n"})
+    land({"a": b"one\ntwo\nbad"})
+    assert land({}, quarantine=[b"one\ntwo\nbad"]) == [("a", b"one\ntwo\n")]
+    assert land({"a": b"one\ntwo"}, quarantine=[b"one\ntwo\nbad", b"one\ntwo\n"])[-1] == ("a", b"one\ntwo")
+
+
+def test_a_whole_gzip_outlasts_a_member_that_is_cut_off(land):
+    whole, more = gzip.compress(b"one"), gzip.compress(b"two")
+    land({"a": whole[:-3]})
+    land({"a": whole})
+    assert land({"a": whole + more[:-3]}) == [("a", whole), ("a", whole + more[:-3])]
 
 
 def test_links_are_followed_once(land, tmp_path):

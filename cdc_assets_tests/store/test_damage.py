@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from cdc_assets.contract.errors import StoreError
+from cdc_assets.contract.errors import RulesError, StoreError
 from cdc_assets_tests.support import Workspace
 
 AFTER = [(1, "new"), (3, "new")]
@@ -70,4 +70,25 @@ def test_a_store_can_move(space, tmp_path):
 def test_a_newer_store_is_refused(space):
     (space.store / "FORMAT").write_text("2\n")
     with pytest.raises(StoreError, match="Upgrade cdc-assets"):
+        space.run()
+
+
+def test_a_lost_index_is_not_taken_for_a_new_store(space):
+    for index in space.store.glob("kept/index*"):
+        index.unlink()
+    with pytest.raises(StoreError, match="index of kept files is missing"):
+        space.run()
+
+
+def test_a_manifest_that_still_parses_is_damaged_all_the_same(space):
+    damaged = space.run()
+    manifest = damaged.release.folder / "manifest.json"
+    manifest.write_text(manifest.read_text().replace("checksums", "checksumz"))
+    assert space.run().id != damaged.id
+
+
+def test_a_folder_with_other_contents_is_not_taken_for_a_store(space):
+    (space.folder / "work").mkdir()
+    space.rules["store"] = "."
+    with pytest.raises(RulesError, match="already holds 'work'"):
         space.run()
