@@ -102,7 +102,7 @@ a_column_that_a_partial_insert_or_upsert_lacks_is_null:
   rules: {not_live: upsert}
   log: |
     100: insert a 1 v=x w=x; insert a 2 v=x w=x; insert a 3 v=x w=x
-    200: update a 1 v=?; insert a 2 v=?; upsert a 3 v=?
+    200: update a 1 v=?; insert a 2 v=?; upsert a 3 v=? +extra
     300: insert a 4 v=x w=x
   rows: {a: 1 v=x w=x; 2 v=x; 3 v=x; 4 v=x w=x}
 
