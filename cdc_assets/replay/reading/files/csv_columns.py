@@ -45,8 +45,9 @@ class CsvFile:
         headers = [sorted(_folded(names)) for names in (listed, shorter)]
         may_start_header = set(headers[0])
         header: Names | None = None
-        for row in next(filter(fits, dialects), dialects[0]).rows(text):
-            fields = row.fields or []
+        dialect = next(filter(fits, dialects), dialects[0])
+        for row in dialect.rows(text):
+            fields = dialect.as_header(row)
             if set(_folded(fields[:1])) <= may_start_header and fields and sorted(_folded(fields)) in headers:
                 header = self._header_names(fields)
             elif header is None and self.is_load and len(fields) == len(listed) - 1:
@@ -60,7 +61,8 @@ class CsvFile:
                 header = next(dialect.rows(line), None)
                 if header and header.fields and self._is_header(header.fields):
                     given, names = _trimmed(header.fields), self._header_names(header.fields)
-                    return ((row, names) for row in dialect.rows(text, end) if not _repeats(given, row))
+                    rows = dialect.rows(text, end)
+                    return ((row, names) for row in rows if not _repeats(given, dialect.as_header(row)))
         if self.table is not None and self.table not in self.rules.tables:
             return ((row, tuple(str(n + 1) for n in range(len(row.fields or ())))) for row in dialects[0].rows(text))
         if all(next(dialect.rows(text), None) for dialect in dialects):
@@ -88,12 +90,12 @@ class CsvFile:
         return names
 
 
-def _repeats(header: list[str], row: Row) -> bool:
-    return row.fields is not None and _trimmed(row.fields[:1]) == header[:1] and _trimmed(row.fields) == header
+def _repeats(header: list[str], fields: Fields) -> bool:
+    return _trimmed(fields[:1]) == header[:1] and _trimmed(fields) == header
 
 
 def _trimmed(fields: Iterable[str | None]) -> list[str]:
-    return [(field or "").removeprefix("\ufeff").strip(" \t\r\n") for field in fields]
+    return [(field or "").strip(" \t\r\n") for field in fields]
 
 
 def _folded(fields: Iterable[str | None]) -> list[str]:

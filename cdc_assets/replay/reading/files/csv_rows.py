@@ -52,6 +52,12 @@ class Dialect:
             if whole.strip(self._not_content):
                 yield Row(trim(whole), self._split(whole) if found else None)
 
+    def as_header(self, row: Row) -> list[str | None]:
+        """Its fields after any byte order mark, which stands before a header where files were joined."""
+        if row.fields and (row.fields[0] or "").startswith("\ufeff"):
+            row = next(self.rows(row.text), row)
+        return row.fields or []
+
     def _split(self, whole: bytes) -> list[str | None] | None:
         try:
             row = self._decode(whole)
