@@ -7,6 +7,6 @@
 3. `fold` applies each shard's events to rows. `folding` runs it.
 4. `publishing` writes the rows as Parquet, and `reporting` then gives the outcome.
 
-The rules of docs/semantics.md are in `distinct`, `transactions`, `snapshots`, `candidates`, `rows`, `blocking`,
-`columns` and `reporting`. The other modules move data between tasks, or keep it between runs.
+The rules of docs/semantics.md are in `distinct`, `transactions`, `snapshots`, `candidates`, `supply`, `rows`,
+`blocking`, `columns` and `reporting`. The other modules move data between tasks, or keep it between runs.
 """

@@ -1,10 +1,11 @@
 """What became of a table's events. The accounts of shards, and of runs, add up."""
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from cdc_assets.replay.columns import Uses, add_uses
 from cdc_assets.replay.job import add_counts
 from cdc_assets.replay.points import Point
+from cdc_assets.replay.supply import Supply
 
 
 class Account(Struct):
@@ -18,6 +19,7 @@ class Account(Struct):
     doubts: set[str] = set()
     skipped: set[Point] = set()
     """The commits at which a skip withheld changes."""
+    supply: Supply = field(default_factory=Supply)
 
     def add(self, other: "Account") -> None:
         add_counts(self.dispositions, other.dispositions)
@@ -27,3 +29,4 @@ class Account(Struct):
         add_uses(self.inserted, other.inserted)
         self.doubts |= other.doubts
         self.skipped |= other.skipped
+        self.supply.add(other.supply)

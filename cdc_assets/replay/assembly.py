@@ -226,7 +226,7 @@ class _Dealer:
                 if transaction.commit >= hold_from:
                     self._held.append(event)
                     continue
-                event.commit = transaction.commit
+                event.commit = transaction.commit if event.position or transaction.ends else NOWHERE
                 if event.framing == "loose" and (transaction.ends or transaction.awaits_end):
                     event.framing = "framed"  # from here on, loose means outside any marked transaction
             numbers, key = spread[event.table], event.key

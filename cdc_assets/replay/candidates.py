@@ -68,6 +68,8 @@ class Precedent(Struct):
     """The order of the first candidate with each column."""
     allowed: frozenset[str] | None = None
     """The columns that are not new, if the rules forbid new ones."""
+    shortages: dict[str, bytes] = {}
+    """For a column that is unavailable too early, the order of the first candidate that gives it."""
 
 
 def needs_precedent(job: Job) -> bool:
@@ -122,6 +124,11 @@ class Images:
             self._partial_after[event.shape] = min(lacked, default=None)
         after = self._partial_after[event.shape]
         return after is not None and after < order_of(event)
+
+    def wants_ungiven(self, event: Event) -> bool:
+        """No earlier candidate gives one of its unavailable columns."""
+        shortages = self._precedent.shortages
+        return any(order_of(event) <= shortages[name] for name in event.unavailable if name in shortages)
 
     def new_column(self, event: Event) -> str | None:
         allowed = self._precedent.allowed

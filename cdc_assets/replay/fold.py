@@ -115,11 +115,11 @@ class _Books:
 
     def refuse(self, event: Event, problem: Problem) -> Finding:
         self.count("conflict" if problem.reason == Reason.CONFLICTING_COPY else "invalid", [event])
-        if event.position is None:
-            return Finding(problem, AT_BOOTSTRAP)
         if event.operation == "snapshot":
-            is_passed_over = self._beginning.fate_of_snapshot_row(self._table, event.position)
+            is_passed_over = self._beginning.fate_of_snapshot_row(self._table, event.position or START)
             return Finding(problem, NOWHERE if is_passed_over else AT_BOOTSTRAP)
+        if event.commit == NOWHERE:
+            return Finding(problem, AT_BOOTSTRAP)
         return Finding(problem, event.commit if event.commit <= self._beginning.cutoff else NOWHERE)
 
 
@@ -146,6 +146,7 @@ class _TableFold:
         if chosen.has_second_load:
             account.doubts.add(Doubt.SECOND_LOAD)
         snapshot, changes = chosen.snapshot, chosen.changes
+        account.supply.note(snapshot + changes, self._task.shapes)
         if candidates.needs_precedent(job):
             inserts = [event for event in changes if event.operation in INSERTS or event.operation == "upsert"]
             add_uses(account.candidates, uses_of(snapshot + changes))

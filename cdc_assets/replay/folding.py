@@ -78,12 +78,13 @@ class Folding:
 
     def _precedent(self, table: str, folds: list[Folded]) -> Precedent:
         job, shapes = self.job, self.state.survey.shapes
-        if not candidates.needs_precedent(job) or not (folds or table in self.state.accounts):
+        if not (folds or table in self.state.accounts):
             return Precedent()
         earlier, account = self.state.accounts.get(table, Account()), Account()
         for each in (earlier, *(fold.accounts[table] for fold in folds if table in fold.accounts)):
             account.add(each)
         precedent = candidates.find_precedent(job, table, account.candidates, account.inserted, shapes)
+        precedent.shortages = account.supply.shortages()
         was_allowed = candidates.allowed_columns(job, table, earlier.inserted, shapes)
         if earlier.candidates and precedent.allowed not in (None, was_allowed):
             raise Redo("a table's first insert came after other changes")

@@ -56,7 +56,7 @@ class Event(Struct, array_like=True, gc=False):
     at_least: int = 0
     """Its ordinal shows that its transaction has at least this many events."""
     commit: bytes = b""
-    """Left for the replay to fill in."""
+    """Left for the replay to fill in. It stays empty for a change with neither a position nor an end marker."""
 
 
 class Marker(Struct, array_like=True, gc=False, frozen=True):

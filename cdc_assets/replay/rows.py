@@ -77,6 +77,8 @@ class Table:
                 return Reason.KEY_ALREADY_LIVE
         if self._pairs and operation in INSERTS:
             earlier = self._pairs.get((event.commit, event.position), earlier)
+        if event.unavailable and self._images.wants_ungiven(event):
+            return Reason.UNAVAILABLE_VALUE
         if earlier is None:
             if self._images.is_partial(event):
                 return Reason.UNAVAILABLE_VALUE

@@ -76,7 +76,10 @@ def find_beginning(job: Job, survey: Survey, cutoff: Point) -> Beginning:
         frozenset(counted),
     )
     is_older_producer = all(kind == "last" for each in survey.snapshots.values() for _, kind in each.marks)
-    marks = {position: _Marks(each, is_older_producer) for position, each in within.items()}
+    marks, leaders = {}, frozenset[str]()
+    for position, each in within.items():
+        marks[position] = _Marks(each, is_older_producer, leaders)
+        leaders |= {table for table, kind in each.marks if kind == "first" and table is not None}
     counted_marks = {position: marks.pop(position) for position in counted}
     for table in job.rules.tables:
         _begin_table(job, table, counted_marks, beginning)
@@ -89,18 +92,21 @@ def find_beginning(job: Job, survey: Survey, cutoff: Point) -> Beginning:
 
 
 class _Marks:
-    def __init__(self, snapshot: Snapshot, is_older_producer: bool) -> None:
+    def __init__(self, snapshot: Snapshot, is_older_producer: bool, earlier_leaders: frozenset[str]) -> None:
+        """`earlier_leaders` are the tables in which an earlier snapshot has its *first* mark."""
         self._snapshot = snapshot
         self.mentioned = set(snapshot.rows) | {table for table, _ in snapshot.marks if table is not None}
         kinds = {kind for _, kind in snapshot.marks}
         self._closes_all = is_older_producer and "last" in kinds
         self.is_whole = self._closes_all or {"first", "last"} <= kinds
+        self._possible_leaders = frozenset() if "first" in kinds else earlier_leaders
 
     def closes(self, table: str) -> bool:
         marks = self._snapshot.marks
         has_opening, has_closing = (any((table, kind) in marks for kind in kinds) for kinds in (_OPENING, _CLOSING))
+        may_be_a_tail = bool(self._possible_leaders - {table})
         if len(self._snapshot.rows.get(table, ())) == 1 and (
-            has_closing or ((table, "first") in marks and len(self.mentioned) > 1)
+            (has_closing and not may_be_a_tail) or ((table, "first") in marks and len(self.mentioned) > 1)
         ):
             return True
         return (has_opening and has_closing) or (self._closes_all and table in self.mentioned)

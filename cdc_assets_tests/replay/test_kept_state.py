@@ -51,6 +51,14 @@ def test_a_batch_adds_and_removes_rows_and_leaves_earlier_files_alone(replayer, 
     assert set(before.files) < set(after.files) and after.removed
 
 
+def test_an_unavailable_column_must_be_given_in_this_run_or_an_earlier_one(replayer, log, caplog):
+    assert_goes_on(replayer.deliver(log.commit(insert("a", id=4, v="x", big="y", added="z"))), caplog)
+    outcome = assert_goes_on(replayer.deliver(log.commit(update("a", id=1, added=UNAVAILABLE))), caplog)
+    assert outcome.problems == []
+    outcome = assert_goes_on(replayer.deliver(log.commit(update("a", id=1, unseen=UNAVAILABLE))), caplog)
+    assert [problem.reason for problem in outcome.problems] == ["unavailable_value"]
+
+
 def test_repeats_of_settled_records_are_counted_without_reading_those(replayer, log, caplog):
     outcome = assert_goes_on(replayer.deliver(replayer.first + log.commit(insert("b", id=1))), caplog)
     assert sum(tally.record_count for tally in outcome.accounting if tally.disposition == "repeat") == 5
