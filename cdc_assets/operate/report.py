@@ -1,10 +1,12 @@
 """A release as one self-contained HTML page."""
 
+import re
 from collections import Counter, defaultdict
 from importlib.resources import files
 from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined
+from markupsafe import Markup, escape
 
 from cdc_assets.contract.disk import write_atomically
 from cdc_assets.contract.errors import CdcError
@@ -41,7 +43,9 @@ def render_report(release: Release) -> str:
             caveat_tables[caveat].append(state["table_name"])
 
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True)
-    environment.filters.update(count="{:,}".format, places=places, words=lambda code: code.replace("_", " "))
+    environment.filters.update(
+        count="{:,}".format, places=places, prose=_with_code, words=lambda code: code.replace("_", " ")
+    )
     template = environment.from_string((files("cdc_assets.operate") / "report.html").read_text(encoding="utf-8"))
     return template.render(
         manifest=release.manifest,
@@ -57,3 +61,7 @@ def render_report(release: Release) -> str:
         ],
         changes=changes_since_previous(release),
     )
+
+
+def _with_code(sentence: str) -> Markup:
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(sentence))))

@@ -144,6 +144,8 @@ class StepwiseRun:
                 connection.execute(f"set {name} = ?", [value])
             self._run = self._held.enter_context(open_run(self._inputs, self._observer, connection=connection))
             gate.recall_ledger_digests(self._run)
+            if not self._run.engine.folders.scratch.exists():  # or else a saved build may need its files
+                gate.sweep(self._run)
         return self._run
 
     def _ready_to_check(self, step: str) -> Run:
