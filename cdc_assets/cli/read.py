@@ -59,7 +59,7 @@ def print_problem(problem: dict[str, Any]) -> None:
     facts = (("in", "table_name"), ("transaction", "transaction_id"), ("position", "position"), ("key", "key"))
     about = ", ".join(f"{label} {problem[name]}" for label, name in facts if problem[name] is not None)
     say(f"{problem['problem_id']}  {problem['reason']} {about}", "bold")
-    missing = f" Missing: {problem['missing_count']}." if problem["missing_count"] is not None else ""
+    missing = f" Missing: {problem['missing_count']}." if problem["missing_count"] else ""
     say(f"  {problem['detail']}{missing}")
     if problem["sources"]:
         say(f"  See {places(problem['sources'])}")

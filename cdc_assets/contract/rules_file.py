@@ -58,6 +58,7 @@ def load_rules(path: Path | str = DEFAULT_RULES) -> Rules:
         return Rules.model_validate(document, context={"folder": path.absolute().parent})
     except ValidationError as error:
         tree = yaml.compose(text, _TextLoader)
+        assert tree is not None
         raise RulesError("\n".join(_describe(fault, path, tree) for fault in error.errors())) from None
 
 

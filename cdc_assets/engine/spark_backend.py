@@ -28,7 +28,7 @@ class SparkWorkers:
         for attempt in attempts:
             if isinstance(attempt, _Raised):
                 raise attempt.error
-        return attempts
+        return list(attempts)
 
 
 class _Raised(NamedTuple):

@@ -52,8 +52,9 @@ def _table_change(
     earlier: Release, release: Release, name: str, before: dict[str, Any] | None, now: dict[str, Any] | None
 ) -> TableChange:
     if before is None or now is None:
-        rows = {"added": now["row_count"] if now else 0, "removed": before["row_count"] if before else 0}
-        return TableChange(name, before and before["status"], now and now["status"], **rows)
+        old_status, status = (state["status"] if state else None for state in (before, now))
+        removed, added = (state["row_count"] if state else 0 for state in (before, now))
+        return TableChange(name, old_status, status, added=added, removed=removed)
     old_columns, new_columns = (each.table(name).columns for each in (earlier, release))
     shared = [
         identifier(c) for c in new_columns if c in old_columns and (c == "_cdc_deleted" or not c.startswith("_cdc_"))

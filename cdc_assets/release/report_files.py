@@ -86,6 +86,8 @@ def _detail(problem: Problem, causes: Mapping[Problem, str]) -> str:
     meaning = Reason(problem.reason).meaning
     if cause := causes.get(problem):
         return f"{meaning[:-1]}: {cause.rstrip('.')}."
+    if problem.missing_count == 0:
+        return "This table's part of the transaction came whole, but another table's did not."
     if problem.declared_count is not None:
         return f"Events declared: {problem.declared_count}. Delivered: {problem.observed_count}."
     if problem.reason == Reason.INCOMPLETE_TRANSACTION:

@@ -135,7 +135,8 @@ class _Taker:
         if past := self._task.past:
             events, markers = self._without_repeats(past, events, markers)
             self._refuse_settled_identities(past, events)
-        ids = {name for record in (*events, *markers) if (name := record.transaction) is not None}
+        named = {event.transaction for event in events} | {marker.transaction for marker in markers}
+        ids = {name for name in named if name is not None}
         if past and Seen(self._job, past.seen).has(plain_prints(ids - past.held.ids)).any():
             raise Redo("a record has the id of a settled transaction")
         encoded = encode_each(events)

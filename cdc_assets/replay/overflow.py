@@ -1,7 +1,7 @@
 """For a shard that does not fit in memory, as that of a hot key: read it in lots, and sort its changes on disk."""
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, groupby
 from operator import attrgetter
 from pathlib import Path
@@ -52,7 +52,7 @@ class Changes:
         if not self._spilled:
             yield self._newest
             return
-        runs = [self._newest, *(Shard([path], 0, Event) for path in self._spilled)]
+        runs: list[Iterable[Event]] = [self._newest, *(Shard([path], 0, Event) for path in self._spilled)]
         window: list[Event] = []
         for _, events in groupby(heapq.merge(*runs, key=applying_order), attrgetter("commit")):
             window += events

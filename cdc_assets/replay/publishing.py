@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 import msgspec
 import pyarrow as pa
@@ -108,7 +108,7 @@ def _merged(task: PartTask) -> list[Entry]:
 
 def _publish_ended(task: PartTask) -> list[Kept]:
     writer, tables = _Writer(task), []
-    for versions in Shard(task.ended, 0, Version).pieces():
+    for versions in Shard(task.ended, 0, cast(type[Version], Version)).pieces():
         rows = [row for row, _ in versions]
         tables.append(writer.with_validity(writer.columns(rows), rows, [end for _, end in versions]))
     return [keep_parquet(task.job.new_file("parquet"), pa.concat_tables(tables))] if tables else []

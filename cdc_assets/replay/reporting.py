@@ -52,9 +52,9 @@ def report(job: Job, state: State, beginning: Beginning) -> Outcome:
 def _accounting(state: State) -> list[Tally]:
     tallies: Tallies = dict(state.survey.tallies)
     for (table, _), copies in state.survey.unreadable.items():
-        add_counts(tallies, {(table, "unreadable"): 1, (table, "repeat"): copies - 1})
+        add_counts(tallies, _once_and_repeated(table, "unreadable", copies))
     for copies in state.survey.snapshot_markers.values():
-        add_counts(tallies, {(None, "control"): 1, (None, "repeat"): copies - 1})
+        add_counts(tallies, _once_and_repeated(None, "control", copies))
     for name, account in state.accounts.items():
         add_counts(tallies, {(name, disposition): count for disposition, count in account.dispositions.items()})
     return sorted((Tally(*what, count) for what, count in tallies.items() if count), key=repr)
@@ -129,3 +129,7 @@ class _Reporter:
             if any(similar.fullmatch(name.lower()) for name in survey.tables if name not in job.rules.tables):
                 caveats.add(Doubt.SIMILAR_TABLE)
         return caveats
+
+
+def _once_and_repeated(table: str | None, disposition: str, copies: int) -> dict[tuple[str | None, str], int]:
+    return {(table, disposition): 1, (table, "repeat"): copies - 1}

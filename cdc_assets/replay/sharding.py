@@ -1,8 +1,8 @@
 """Which shard folds which key. Keys that a key change ties together are folded in one."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import cast
 
 from cdc_assets.replay.job import Job
 from cdc_assets.replay.spill import Shard, spill_all
@@ -36,7 +36,7 @@ class KnotTask:
 
 def route_knots(task: KnotTask) -> list[Path]:
     leaders: dict[str, dict[str, str]] = {}
-    knots: Iterable[Knot] = Shard(task.knots, 0, Knot)
+    knots = Shard(task.knots, 0, cast(type[Knot], Knot))
     for table, keys in knots:
         leader_of = leaders.setdefault(table, {})
         leader = _find(leader_of, keys[0])
@@ -59,6 +59,6 @@ def _find(leader_of: dict[str, str], key: str) -> str:
 
 def read_routes(paths: list[Path]) -> dict[str, dict[str, str]]:
     routes: dict[str, dict[str, str]] = {}
-    for table, key, leader in Shard(paths, 0, Route):
+    for table, key, leader in Shard(paths, 0, cast(type[Route], Route)):
         routes.setdefault(table, {})[key] = leader
     return routes

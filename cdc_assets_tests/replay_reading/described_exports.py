@@ -134,10 +134,7 @@ def _csv_text(records, random, has_header):
     header[-2] = random.choice([header[-2]] * 12 + ["", header[1]])
     rows = [*[header][:has_header], *(record.values() for record in records), *[header][: random.randrange(2)]]
     between = separator + random.choice(["", "", "", " "])
-    text = [
-        between.join(row if row is header and between != separator else (_csv_field(v, separator, random) for v in row))
-        for row in rows
-    ]
+    text = [between.join(_csv_field(value, separator, random) for value in row) for row in rows]
     for extra in ("A title", "", "--,--", separator * 3):
         if random.random() < 0.15:
             text.insert(random.randrange(3), extra)

@@ -50,7 +50,6 @@ def test_both_sides_read_a_faulty_export_alike(tmp_path, name, seed):
     assert counts["invalid"] + counts["unreadable"] > 0, "nothing was wrong, so little was compared"
 
 
-@pytest.mark.xfail(strict=True, reason="The engine keeps the quotes of a header name that follows a space")
 def test_a_header_may_have_quoted_names_after_spaces(tmp_path):
     workspace = Workspace(tmp_path, exports.lenient_rules("dms", {"shop.a": {}}))
     workspace.deliver("a.csv", ['"Op", "AR_H_CHANGE_SEQ", "id", "v"', '"I", 1, 7, "a, b"'])

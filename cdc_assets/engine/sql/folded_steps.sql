@@ -19,9 +19,10 @@ with weighed as (
     from steps
     join stops on stops.table_name = steps.table_name
     left join voided on voided.record_id = steps.record_id
-    left join skips on skips.table_name = steps.table_name and skips.commit_position = commit_of(steps.turn)
+    left join skips
+        on $skips_transactions and skips.table_name = steps.table_name and skips.commit_position = commit_of(steps.turn)
     left join near_truncates as near on near.record_id = steps.record_id
-    where commit_of(steps.turn) < stops.stops_at
+    where steps.turn < stops.stops_at
 ),
 
 -- A row lives until the next truncate, so naming that one says at once that it is live and for how long.
@@ -34,15 +35,16 @@ neighboured as (
     select
         *,
         lag(case when takes_effect then lives_until end ignore nulls) over by_key as lived_until,
-        lag(case when is_valid and leaves_live is not null then turn end ignore nulls) over by_key as tried_turn,
-        lag(case when is_valid then leaves_live end ignore nulls) over by_key as tried_live,
+        lag(case when $skips_transactions and is_valid and leaves_live is not null then turn end ignore nulls)
+            over by_key as tried_turn,
+        lag(case when $skips_transactions and is_valid then leaves_live end ignore nulls) over by_key as tried_live,
         last_value(
             case when takes_effect and writes and (not is_partial or donor_id is not null) then record_id end
             ignore nulls
         ) over (partition by table_name, key order by turn rows between unbounded preceding and current row) as anchor_id,
         lead(case when takes_effect then turn end ignore nulls) over by_key as next_turn,
-        lead(case when takes_effect then record_id end ignore nulls) over by_key as next_record_id,
-        lead(case when takes_effect and writes then true end ignore nulls) over by_key as is_rewritten
+        lead(case when $keeps_deleted and takes_effect then record_id end ignore nulls) over by_key as next_record_id,
+        lead(case when $keeps_deleted and takes_effect and writes then true end ignore nulls) over by_key as is_rewritten
     from lives
     window by_key as (partition by table_name, key order by turn)
 )

@@ -11,6 +11,7 @@ create macro known_position(point) as split_part(point, chr(2), 1);
 
 create macro spelled(point) as nullif(
     case
+        when strpos(point, chr(2)) + strpos(point, chr(4)) = 0 then substr(point, 2)
         when strpos(known_position(point), chr(4)) > 0 then split_part(known_position(point), chr(4), 2)
         else substr(known_position(point), 2)
     end,

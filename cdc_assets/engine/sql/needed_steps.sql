@@ -6,7 +6,10 @@ with writes as (
         coalesce(lineage.origin_id, steps.anchor_id) as origin_id,
         steps.ended_turn is null as is_live,
         steps.ended_turn is not null and steps.is_last_write as is_kept_deleted,
-        scope.has_history and coalesce(commit_of(steps.ended_turn) <> commit_of(steps.turn), true) as is_version
+        case
+            when scope.has_history then coalesce(commit_of(steps.ended_turn) <> commit_of(steps.turn), true)
+            else false
+        end as is_version
     from folded_steps as steps
     join scope on scope.table_name = steps.table_name
     left join lineage on lineage.record_id = steps.anchor_id

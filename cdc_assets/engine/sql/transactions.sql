@@ -33,7 +33,7 @@ guessed as (
 select
     guessed.transaction_id, guessed.span_after, guessed.span_through, guessed.unplaced_at,
     case
-        when guess = known_position(guess) then guess
+        when strpos(guess, chr(2)) = 0 then guess
         else just_after(greatest(known_position(guess), eras.snapshot_position), guessed.transaction_id)
     end as commit_position,
     guessed.series, guessed.series_number, guessed.is_ended, guessed.is_open, guessed.has_events, guessed.event_time,

@@ -30,9 +30,9 @@ class CsvFile:
         lines = head.split(b"\n", TITLE_LINES)[:TITLE_LINES]
         for index, line in enumerate(lines):
             for dialect in self._dialects:
-                if self._is_header(header := dialect.names(line)):
+                spaced = dialect.under(line)
+                if self._is_header(header := spaced.names(line)):
                     body = skip(text, sum(map(len, lines[: index + 1])) + index + 1)
-                    spaced = dialect.under(line)
                     return self._under_header(spaced, header, self._rows(spaced, body, index + 2))
         dialect = self._dialects[0]
         if self._table is not None and self._table not in self._rules.tables:
