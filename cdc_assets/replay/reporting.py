@@ -56,7 +56,8 @@ def _accounting(state: State) -> list[Tally]:
     for copies in state.survey.snapshot_markers.values():
         add_counts(tallies, _once_and_repeated(None, "control", copies))
     for name, account in state.accounts.items():
-        add_counts(tallies, {(name, disposition): count for disposition, count in account.dispositions.items()})
+        own: Tallies = {(name, disposition): count for disposition, count in account.dispositions.items()}
+        add_counts(tallies, own)
     return sorted((Tally(*what, count) for what, count in tallies.items() if count), key=repr)
 
 
