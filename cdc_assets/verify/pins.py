@@ -45,7 +45,7 @@ def find_pins(folder: Path | None, tables: Iterable[str], files: Iterable[KeptFi
             raise UsageError(
                 f"{file} pins no table in the rules.", f"Did you mean {guess}{file.suffix}?" if guess else "Remove it."
             )
-    if not pinned and all(stages.values()):
+    if not pinned and all(stages.values()) and any(folder.iterdir()):
         remedy = f"A pin is <table> with {', '.join(_SUFFIXES)}. One in a subfolder needs {INPUTS_FILE} beside it."
         raise UsageError(f"{folder} holds no pinned table.", remedy)
     return Pins([(file.stem, file) for file in pinned], [stage for stage, holds in stages.items() if not holds])
