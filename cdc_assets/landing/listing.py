@@ -4,7 +4,7 @@ import os
 import re
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any, NamedTuple, Protocol
 
@@ -107,7 +107,9 @@ class _RemoteExport:
         is_glob = bool(_WILDCARD.search(self._location))
         root = _WILDCARD.split(self._location)[0].rpartition("/")[0] if is_glob else self._location.rstrip("/")
         with export_errors(self._url):
-            found = (self._filesystem.glob if is_glob else self._filesystem.find)(self._location, detail=True)
+            found: dict[str, Any] = {}
+            with suppress(FileNotFoundError):
+                found = (self._filesystem.glob if is_glob else self._filesystem.find)(self._location, detail=True)
             for folder in [name for name, facts in found.items() if is_glob and facts["type"] == "directory"]:
                 found |= self._filesystem.find(folder, detail=True)
             # A prefix without objects is an empty export; a bucket that is not there is a mistake.

@@ -51,6 +51,7 @@ class Project:
         with self.store.locked(self.observer):
             inputs = gather_inputs(rules, self.observer, Path(expected) if expected else None, land=True, full=full)
             if not full and (release := approved_release(self.store, inputs, self.observer)):
+                self.store.clear_scratch()
                 return RunResult(release, is_new=False)
             return self._publish(inputs, full)
 
