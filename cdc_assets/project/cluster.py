@@ -25,6 +25,7 @@ _REQUIRED_SETTINGS = {
     "spark.sql.parser.escapedStringLiterals": "false",
     "spark.sql.variable.substitute": "false",
 }
+_LOCAL_JVM_OPTIONS = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=256m -XX:+UseParallelGC"
 _BYTES_PER_PARTITION = 256 * 10**6
 _SMALL_EXPORT_BYTES = 50 * 10**6
 _checked: set[tuple[str, Path]] = set()
@@ -76,7 +77,7 @@ def _session(rules: Rules) -> "SparkSession":
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
         builder = builder.config("spark.ui.enabled", "false").config("spark.driver.memory", "2g")
         # On one machine a run is many short queries, and the JVM's second compiler costs more than it saves.
-        builder = builder.config("spark.driver.extraJavaOptions", "-XX:TieredStopAtLevel=1 -XX:+UseParallelGC")
+        builder = builder.config("spark.driver.extraJavaOptions", _LOCAL_JVM_OPTIONS)
     try:
         return builder.config(map=dict(rules.spark.config)).getOrCreate()
     except Exception as error:  # from the launcher, the gateway or the JVM, each with classes of its own
@@ -91,6 +92,8 @@ def _sized_for(export_bytes: int, session: "SparkSession") -> dict[str, str]:
         return {
             "spark.sql.shuffle.partitions": "1",
             "spark.sql.adaptive.enabled": "false",
+            "spark.sql.constraintPropagation.enabled": "false",
+            "spark.sql.files.minPartitionNum": "1",
             "spark.sql.autoBroadcastJoinThreshold": "-1",
             "spark.sql.codegen.wholeStage": "false",
             "spark.sql.codegen.factoryMode": "NO_CODEGEN",
