@@ -13,6 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from chart import write_bars
 from exports import Shape, write_export
 from measuring import Cost, measure, wrong_rows
 
@@ -77,6 +78,8 @@ def peers(sizes: list[int]) -> None:
             }
             for name, (cost, wrong) in results.items():
                 row(f"{events:,}", name, f"{cost.seconds:.1f}", f"{cost.peak_mb:,.0f}", f"{wrong:,}")
+    bars = [(name, c.seconds, f"{c.seconds:.1f} s, {wrong:,} wrong rows") for name, (c, wrong) in results.items()]
+    write_bars(HERE.parent / "docs/images/peers.svg", f"A first run over {sizes[-1]:,} events", bars)
 
 
 def scale(sizes: list[int]) -> None:
