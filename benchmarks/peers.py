@@ -66,7 +66,7 @@ def with_delta_rs(database: duckdb.DuckDBPyConnection) -> None:
     from deltalake import DeltaTable
 
     database.execute(
-        f"""create table events as {EVENTS}
+        f"""create table events as from ({EVENTS})
         qualify row_number() over (partition by table_name, image.id order by lsn desc) = 1"""
     )
     values = {name: f"source.{name}" for name in COLUMNS}
