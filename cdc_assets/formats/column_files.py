@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -15,6 +16,8 @@ import pyarrow.parquet as pq
 _ROW_GROUP_BYTES = 2**24
 _REPETITIVE_COLUMNS = ("table_name", "operation", "framing", "fault", "fault_subject", "shape_id", "kind", "cause")
 _RISING_COLUMNS = ("record_id", "committed_at", "series_number")
+_LINE_FEED = ord("\n")
+_encode_lines = msgspec.json.Encoder().encode_lines
 
 
 class ColumnFile:
@@ -28,9 +31,12 @@ class ColumnFile:
         self._writer: pq.ParquetWriter | None = None
 
     def add(self, columns: Mapping[str, Any]) -> None:
-        """Each column is an Arrow array, or what `to_arrow` takes."""
-        given = ((columns[field.name], field.type) for field in self._schema)
-        arrays = [values if isinstance(values, pa.Array) else to_arrow(values, kind) for values, kind in given]
+        """Each column is what `to_arrow` takes. One that is left out is null."""
+        count = len(columns["record_id"])
+        arrays = [
+            to_arrow(columns[field.name], field.type) if field.name in columns else pa.nulls(count, field.type)
+            for field in self._schema
+        ]
         self._batches.append(pa.RecordBatch.from_arrays(arrays, schema=self._schema))
         self._size += self._batches[-1].get_total_buffer_size()
         if self._size >= _ROW_GROUP_BYTES:
@@ -59,36 +65,62 @@ class ColumnFile:
         self._batches, self._size = [], 0
 
 
-def to_arrow(values: Any, kind: pa.DataType) -> pa.Array:
-    """From a list or a NumPy array. `kind` is int64, bool or string, which takes all `str` or all UTF-8 `bytes`."""
-    count = len(values)
-    present = values if isinstance(values, np.ndarray) else [value for value in values if value is not None]
-    if not len(present):
-        return pa.nulls(count, kind)
-    is_valid = None if len(present) == count else np.frombuffer(bytes([value is not None for value in values]), bool)
-    buffers: list[Any]
+def to_arrow(values: Any, kind: pa.DataType, is_valid: Any = None) -> pa.Array:
+    """From a list or an array, to int64, bool or string. With `is_valid`, `values` are just those that are not null."""
+    if isinstance(values, pa.Array):
+        return values
+    if isinstance(values, np.ndarray) or is_valid is not None:
+        return _from_present(values, kind, is_valid)
+    present = [value for value in values if value is not None]
+    if len(present) < len(values):
+        is_valid = np.frombuffer(bytes([value is not None for value in values]), bool)
+    return _from_present(present, kind, is_valid)
+
+
+def json_texts(values: list[Any], is_valid: Any) -> pa.Array:
+    """The JSON text of each value, in the places that `is_valid` marks."""
+    lines = _encode_lines(values)
+    feeds = np.flatnonzero(np.frombuffer(lines, np.uint8) == _LINE_FEED)
+    return _strings(lines.replace(b"\n", b""), np.diff(feeds, prepend=-1) - 1, is_valid)
+
+
+def repeated(text: str, count: int) -> pa.Array:
+    return pa.repeat(to_arrow([text], pa.string())[0], count)
+
+
+def to_numpy(values: pa.Array) -> Any:
+    """For booleans or numbers without a null."""
+    return np.from_dlpack(values.cast(pa.uint8())).view(bool) if values.type == pa.bool_() else np.from_dlpack(values)
+
+
+def null_rows(values: pa.Array) -> list[int]:
+    return np.flatnonzero(to_numpy(values.is_null())).tolist() if values.null_count else []
+
+
+def _from_present(present: Any, kind: pa.DataType, is_valid: Any) -> pa.Array:
     if kind == pa.string():
-        data, lengths = _joined(present)
-        offsets = np.zeros(count + 1, np.int32)
-        np.cumsum(_spread(lengths, is_valid), out=offsets[1:])
-        buffers = [offsets, data]
-    elif kind == pa.bool_():
-        buffers = [np.packbits(_spread(np.asarray(present, bool), is_valid), bitorder="little")]
-    else:
-        buffers = [_spread(np.ascontiguousarray(present, np.int64), is_valid)]
+        data = "".join(present).encode()
+        lengths = np.fromiter(map(len, present), np.int32, len(present))
+        if len(data) > lengths.sum():
+            lengths = np.fromiter(map(len, map(str.encode, present)), np.int32, len(present))
+        return _strings(data, lengths, is_valid)
+    if kind == pa.bool_():
+        values = _spread(np.asarray(present, bool), is_valid)
+        return _array(kind, len(values), is_valid, np.packbits(values, bitorder="little"))
+    values = _spread(np.ascontiguousarray(present, np.int64), is_valid)
+    return _array(kind, len(values), is_valid, values)
+
+
+def _strings(data: bytes, lengths: Any, is_valid: Any) -> pa.Array:
+    lengths = _spread(lengths, is_valid)
+    offsets = np.zeros(len(lengths) + 1, np.int32)
+    np.cumsum(lengths, out=offsets[1:])
+    return _array(pa.string(), len(lengths), is_valid, offsets, data)
+
+
+def _array(kind: pa.DataType, count: int, is_valid: Any, *buffers: Any) -> pa.Array:
     validity = None if is_valid is None else pa.py_buffer(np.packbits(is_valid, bitorder="little"))
-    return pa.Array.from_buffers(kind, count, [validity, *map(pa.py_buffer, buffers)], count - len(present))
-
-
-def _joined(texts: Any) -> tuple[bytes, Any]:
-    """The texts as UTF-8, one after another, and the length of each in bytes."""
-    if isinstance(texts[0], bytes):
-        data = b"".join(texts)
-    elif (joined := "".join(texts)).isascii():
-        data = joined.encode()
-    else:
-        return _joined([text.encode() for text in texts])
-    return data, np.fromiter(map(len, texts), np.int32, len(texts))
+    return pa.Array.from_buffers(kind, count, [validity, *map(pa.py_buffer, buffers)])
 
 
 def _spread(present: Any, is_valid: Any) -> Any:

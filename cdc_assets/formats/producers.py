@@ -38,7 +38,7 @@ def _read_one_by_one(
         writer.start_file(file)
         read = reader.for_file(file)
         for records in split_records(file, rules):
-            writer.add_records(records, read)
+            writer.add_records(records, read, shortcut=reader.shortcut)
 
 
 def _read_described(layout: Layout, files: Sequence[KeptFile], rules: Rules, writer: PartWriter) -> None:

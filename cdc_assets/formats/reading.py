@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple, Protocol
@@ -60,13 +60,6 @@ class Event(msgspec.Struct, gc=False):
     commits_later: bool = False
     previous_commit: str | None = None
     committed_at: int | None = None
-    # The writer fills in the rest.
-    key: str | None = None
-    old_key: str | None = None
-    fault: str | None = None
-    fault_subject: str | None = None
-    shape_id: int | None = None
-    image: bytes | None = None
 
 
 class Mark(msgspec.Struct, gc=False):
@@ -87,7 +80,7 @@ class Mark(msgspec.Struct, gc=False):
     table_name: str | None = None
     """Of a SNAPSHOT mark."""
     subject: str | None = None
-    says: str | None = None
+    says: bytes | None = None
     """For a marker record, a text that is equal where two say the same. None where an event implies the mark."""
 
 
@@ -100,7 +93,13 @@ class UnreadableRecord(Exception):
         self.table_name = table_name
 
 
+ReadMany = Callable[[Any, Sequence[Any]], Iterable[int]]
+"""From an array of record ids and their items to the indices of those that it did not add to the writer."""
+
+
 class Reader(Protocol):
+    shortcut: ReadMany | None
+
     def for_file(self, file: KeptFile) -> Callable[[int, bytes], None]:
         """A function of a record's id and JSON text. It adds the record to the writer, or raises UnreadableRecord."""
 

@@ -24,6 +24,7 @@ from cdc_assets.formats.reading import (
     Image,
     Layout,
     Mark,
+    ReadMany,
     UnreadableRecord,
     as_name,
     as_number,
@@ -87,6 +88,8 @@ _name_and_value = attrgetter("name", "value")
 
 
 class Wal2jsonReader:
+    shortcut: ReadMany | None = None
+
     def __init__(self, rules: Rules, writer: PartWriter) -> None:
         self._writer = writer
         self._log_of = log_finder(rules.source)
@@ -109,7 +112,9 @@ class Wal2jsonReader:
         position = read_lsn(record.lsn, self._log_of(time))
         if kind := _MARKERS.get(record.action):
             says = f"{kind} {xid} {position}"
-            mark = Mark(record_id, kind, transaction_id, position, time, needs_begin=kind is MarkKind.END, says=says)
+            mark = Mark(
+                record_id, kind, transaction_id, position, time, needs_begin=kind is MarkKind.END, says=says.encode()
+            )
             self._writer.add_mark(mark)
             return
         if not as_name(record.schema) or not as_name(record.table):

@@ -14,7 +14,7 @@ from cdc_assets.formats.normal import MarkKind, Operation
 from cdc_assets.formats.part_writer import PartWriter
 from cdc_assets.formats.positions import spelled
 from cdc_assets.formats.producers import producer_of
-from cdc_assets.formats.reading import Event, Mark
+from cdc_assets.formats.reading import Event, Mark, ReadMany
 from cdc_assets.formats.splitting import Records
 from cdc_assets.formats.types.plain import parse_json
 from cdc_assets.profiling.detection import unwrapped
@@ -60,7 +60,15 @@ class Survey(PartWriter):
         super().start_file(file)
         self._asked.clear()
 
-    def add_records(self, records: Records, read: Callable[[int, bytes], None], table_name: str | None = None) -> None:
+    def add_records(
+        self,
+        records: Records,
+        read: Callable[[int, bytes], None],
+        table_name: str | None = None,
+        shortcut: ReadMany | None = None,
+    ) -> None:
+        """Takes no shortcut, so that each event comes by itself."""
+
         def read_with_key(record_id: int, text: bytes) -> None:
             self._newest = None
             read(record_id, text)

@@ -44,6 +44,10 @@ class Records:
     """For Avro and Parquet, the schema S with which each item is exactly `{"schema":S,"payload":...}`."""
     is_csv: bool = False
 
+    @property
+    def size(self) -> int:
+        return sum([len(item) for item in self.items if type(item) is bytes])
+
     def payload(self, item: bytes) -> bytes:
         return item if self.schema is None else item[len(self.schema) + len(b'{"schema":,"payload":') : -1]
 

@@ -8,22 +8,19 @@ from cdc_assets.formats.debezium.connectors import binlog_position, lsn_position
 from cdc_assets.formats.debezium.record import Record
 from cdc_assets.formats.normal import MarkKind
 from cdc_assets.formats.reading import Mark, UnreadableRecord, as_name
+from cdc_assets.formats.types.plain import canonical_json
 
 ID_AND_LSN = re.compile(r"([0-9]{1,40}):([0-9]{1,40})")
 _BINLOG_OFFSET = re.compile(r"file=(.+),pos=([0-9]{1,40})")
 _GTID = re.compile(r"([0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}(?::[^:]+)?):([0-9]{1,18})")
 _MARIADB_GTID = re.compile(r"([0-9]{1,18})-[0-9]{1,18}-([0-9]{1,18})")
 _BEGIN, _END = MarkKind.BEGIN, MarkKind.END
-_COUNT_LIMIT = 2**53
+COUNT_LIMIT = 2**53
 
 
 def read_marker(record_id: int, record: Record, time: int | None, log: int, scope: Container[str]) -> Mark:
-    if record.status == "BEGIN":
-        mark = Mark(record_id, _BEGIN, record.id, None, time, says=f"B{log} {record.id}")
-    else:
-        counts = _read_counts(record, scope)
-        says = f"E{log} {sorted(counts.items())} {record.id}"
-        mark = Mark(record_id, _END, record.id, None, time, counts, says=says)
+    kind, counts = (_BEGIN, None) if record.status == "BEGIN" else (_END, _read_counts(record, scope))
+    mark = Mark(record_id, kind, record.id, None, time, counts, says=marker_says(log, record.id, counts))
     if found := ID_AND_LSN.fullmatch(record.id):
         mark.transaction_id, mark.position = found[1], lsn_position(int(found[2]), log)
     elif found := _GTID.fullmatch(record.id) or _MARIADB_GTID.fullmatch(record.id):
@@ -34,6 +31,11 @@ def read_marker(record_id: int, record: Record, time: int | None, log: int, scop
     else:
         mark.position = sql_server_commit(record.id, log)
     return mark
+
+
+def marker_says(log: int, marker_id: str, counts: dict[Any, int] | None) -> bytes:
+    """A BEGIN has no `counts`."""
+    return canonical_json((log, marker_id, counts and counts.get(None, counts)))
 
 
 def _read_counts(record: Record, scope: Container[str]) -> dict[Any, int]:
@@ -54,4 +56,4 @@ def _read_counts(record: Record, scope: Container[str]) -> dict[Any, int]:
 
 
 def _is_count(value: Any) -> bool:
-    return type(value) is int and 0 <= value < _COUNT_LIMIT
+    return type(value) is int and 0 <= value < COUNT_LIMIT

@@ -15,10 +15,10 @@ from cdc_assets.formats.debezium.connectors import CONNECTORS, MYSQL, POSTGRESQL
 from cdc_assets.formats.debezium.markers import ID_AND_LSN, read_marker
 from cdc_assets.formats.debezium.record import Record, Source, Transaction, parse_record, read_time
 from cdc_assets.formats.debezium.schemas import parse_schema, read_layout
-from cdc_assets.formats.debezium.shortcut import with_shortcut
+from cdc_assets.formats.debezium.shortcut import Shortcut
 from cdc_assets.formats.normal import Framing, MarkKind, Operation, SnapshotMark
 from cdc_assets.formats.part_writer import PartWriter
-from cdc_assets.formats.reading import Event, Layout, Mark, UnreadableRecord, as_name, log_finder
+from cdc_assets.formats.reading import Event, Layout, Mark, ReadMany, UnreadableRecord, as_name, log_finder
 from cdc_assets.formats.types.plain import check_integers, exact_decoder, parse_json
 from cdc_assets.formats.types.spelling import DebeziumSpelling
 
@@ -49,16 +49,16 @@ class DebeziumReader:
         self._nesting = rules.limits.nesting
         self._writer = writer
         self._log_of = log_finder(rules.source)
-        self._has_later_logs = bool(rules.source.log_starts)
         self._spelling = DebeziumSpelling(rules.source)
         self._layout = lru_cache(_MOST_SCHEMAS)(self._read_layout)
         self._path = ""
+        self.shortcut: ReadMany | None = None
+        if not rules.source.log_starts:
+            self.shortcut = Shortcut(lambda schema: self._layout(schema, POSTGRESQL.name), writer)
 
     def for_file(self, file: KeptFile) -> Callable[[int, bytes], None]:
         self._path = file.path
-        if self._has_later_logs:
-            return self._read
-        return with_shortcut(self._read, lambda schema: self._layout(schema, POSTGRESQL.name), self._writer)
+        return self._read
 
     def _read(
         self, record_id: int, text: bytes | Raw, wrappers: int = 0, schema: bytes = b"", topic: Any = None

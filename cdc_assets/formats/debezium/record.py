@@ -9,7 +9,7 @@ from cdc_assets.formats.types.plain import record_parser
 
 _NotAnObject = str | int | float | bool | list[Any] | None
 _ABSENT = Raw()  # it is empty, and so false, while a member that is null is not
-_YEAR_10000_MS = 253_402_300_800_000
+YEAR_10000_MS = 253_402_300_800_000
 
 
 class Source(msgspec.Struct, gc=False):
@@ -71,6 +71,6 @@ parse_record = record_parser(Record | _NotAnObject, ("source", "transaction"))
 
 def read_time(millis: Any, micros: Any = None) -> int | None:
     """Microseconds since 1970. Old connectors write 0 where they have no time."""
-    if type(millis) is not int or not 0 < millis < _YEAR_10000_MS:
+    if type(millis) is not int or not 0 < millis < YEAR_10000_MS:
         return None
     return micros if type(micros) is int and micros // 1000 == millis else millis * 1000

@@ -157,7 +157,7 @@ class DeltaTable:
         if follows_gap:  # not the missing version's own position, at which another table may have committed
             missing = version.number - 1
             mark.previous_commit = sortable((missing, 0), str(missing), self._description.log_of(version.time))
-        mark.says = repr((mark.transaction_id, mark.position, version.rows))
+        mark.says = repr((mark.transaction_id, mark.position, version.rows)).encode()
         self._writer.add_mark(mark)
         self._writer.count_records(1, 0)
 

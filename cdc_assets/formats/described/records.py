@@ -78,7 +78,7 @@ class RecordReader:
         elif meaning in _SNAPSHOT_MARKS:
             position = self._snapshot_position(record, self._time_of(record))
             mark = Mark(record_id, MarkKind.SNAPSHOT, None, position, table_name=table)
-            mark.subject, mark.says = _SNAPSHOT_MARKS[meaning], f"{meaning} {position} {table}"
+            mark.subject, mark.says = _SNAPSHOT_MARKS[meaning], f"{meaning} {position} {table}".encode()
             self._writer.add_mark(mark)
         else:
             self._read_event(record_id, record, _OPERATIONS.get(meaning, Operation.UNKNOWN), table)
@@ -115,7 +115,7 @@ class RecordReader:
         mark = Mark(record_id, kind, transaction_id, position, time)
         if kind is MarkKind.END:
             self._signals.as_end(mark, record, table)
-        mark.says = repr((kind.value, transaction_id, position, mark.counts))
+        mark.says = repr((kind.value, transaction_id, position, mark.counts)).encode()
         self._writer.add_mark(mark)
 
     def _read_event(self, record_id: int, record: Record, operation: Operation, table: str) -> None:

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from types import NoneType
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple
+
+import msgspec
 
 from cdc_assets.contract.column_types import INTEGER_RANGES, ColumnType, decimal_digits, parse_type
 from cdc_assets.formats.types import moments, numbers
@@ -46,7 +48,9 @@ class ColumnReader:
             decode = partial(_or_plain_text, decode)
         self.text: Decode = _text_reader(column_type, decode) if column_type else plain_text
         """The canonical text of a value that is neither null nor unavailable. Raises Misfit."""
-        self._canonical_decimal = _canonical_decimal(self._name or "")
+        self._canonical_decimals = _canonical_decimals(self._name or "")
+        allowed = None if encoded else INTEGER_RANGES.get((self._name or "") if column_type else "BIGINT")
+        self._allowed_integers = None if allowed is None else _integers_within(allowed)
 
     def key_part(self, value: Any) -> str:
         text = self.text(value)
@@ -55,12 +59,16 @@ class ColumnReader:
 
     def key_parts(self, values: Sequence[Any], cells: Sequence[Any]) -> Sequence[str | None]:
         """The key part of each of `cells`, which were read from `values`."""
-        if set(map(type, cells)) == {int}:
-            return list(map(str, cells))
+        if _are_all(cells, int):
+            return [f"{cell}" for cell in cells]
+        if self._name == "VARCHAR":
+            return cells
         return [None if cell is None else self.key_part(value) for value, cell in zip(values, cells, strict=True)]
 
     def read(self, values: Sequence[Any]) -> Cells:
-        kinds = set(map(type, values)) - {NoneType}
+        if self._allowed_integers and _are_all(values, self._allowed_integers):
+            return Cells(values)
+        kinds = _kinds_of(values)
         unavailable = self._find_unavailable(values, kinds)
         if unavailable:
             values = list(values)
@@ -88,17 +96,14 @@ class ColumnReader:
         if self._is_encoded:
             return False
         is_untyped = self.published is None
-        if kind is int:
-            allowed = INTEGER_RANGES.get("BIGINT" if is_untyped else self._name or "")
-            return allowed is not None and _all_within(values, allowed)
         if kind is bool:
             return is_untyped or self._name == "BOOLEAN"
-        if kind is str and self._canonical_decimal:
+        if kind is str and self._canonical_decimals:
             present = [value for value in values if value is not None]
+            lines = "\n".join([*present, ""])
+            are_canonical = self._canonical_decimals.fullmatch(lines) and lines.count("\n") == len(present)
             # An export that spells its decimals in base64 refuses the first of them, as it has a point.
-            return all(map(self._canonical_decimal.fullmatch, present)) and all(
-                _or_none(self.text, first) for first in present[:1]
-            )
+            return bool(are_canonical) and all(_or_none(self.text, first) for first in present[:1])
         return kind is str and (is_untyped or self._name == "VARCHAR")
 
 
@@ -112,14 +117,14 @@ def key_text(values: Sequence[str], types: Sequence[str] = ()) -> str:
 
 def needed_types(values: Sequence[Any]) -> set[str]:
     """The types that the values of an untyped column need."""
+    if _are_all(values, _integers_within(_SMALL)):
+        return {SMALL_INTEGER} if any(value is not None for value in values) else set()
     needed = set()
-    for kind in set(map(type, values)) - {NoneType}:
+    for kind in _kinds_of(values):
         if kind is bool:
             needed.add("BOOLEAN")
         elif kind is int:
-            integers = [value for value in values if type(value) is int]
-            are_small = _all_within(integers, _SMALL)
-            needed |= {SMALL_INTEGER} if are_small else set(map(_integer_need, integers))
+            needed |= {_integer_need(value) for value in values if type(value) is int}
         elif kind is Fraction:
             needed |= {_other_number_need(value) for value in values if type(value) is Fraction}
         else:
@@ -137,17 +142,34 @@ def _other_number_need(number: int | Fraction) -> str:
     return "DOUBLE" if numbers.survives_a_double(plain_text(number)) else "VARCHAR"
 
 
-def _all_within(integers: Sequence[Any], allowed: range) -> bool:
-    present = list(filter(None, integers))  # every range holds the zeros that this drops with the nulls
-    return not present or (min(present) in allowed and max(present) in allowed)
+def _kinds_of(values: Sequence[Any]) -> set[type]:
+    """The types of the values that are not null."""
+    first = type(next((value for value in values if value is not None), None))
+    is_uniform = first in (str, bool) and _are_all(values, first | None)
+    return {first} if is_uniform else set(map(type, values)) - {NoneType}
 
 
-def _canonical_decimal(name: str) -> re.Pattern[str] | None:
-    """Matches most canonical texts of a decimal with digits on both sides of its point."""
+def _are_all(values: Sequence[Any], kind: Any) -> bool:
+    """msgspec checks a column several times as fast as a loop does."""
+    try:
+        msgspec.convert(values, list[kind])
+    except msgspec.ValidationError:
+        return False
+    return True
+
+
+@cache
+def _integers_within(allowed: range) -> Any:
+    """A type that also allows null. It leaves out what lies beyond 64 signed bits."""
+    return Annotated[int, msgspec.Meta(ge=max(allowed[0], -(2**63) + 1), le=min(allowed[-1], 2**63 - 1))] | None
+
+
+def _canonical_decimals(name: str) -> re.Pattern[str] | None:
+    """Matches lines of most canonical texts of a decimal with digits on both sides of its point."""
     precision, scale = decimal_digits(name) or (0, 0)
     if not 0 < scale < precision:
         return None
-    return re.compile(rf"(?:0|-?[1-9][0-9]{{0,{precision - scale - 1}}})\.[0-9]{{{scale}}}")
+    return re.compile(rf"(?:(?:0|-?[1-9][0-9]{{0,{precision - scale - 1}}}+)\.[0-9]{{{scale}}}\n)*+")
 
 
 def _text_reader(column_type: ColumnType, decode: Decode) -> Decode:
