@@ -15,48 +15,51 @@ from cdc_assets.formats.normal import EVENTS, MARKS, Operation
 from cdc_assets.formats.reading import Event, Image, Layout, Mark
 from cdc_assets.formats.types.plain import canonical_json
 
-_PLACING = ("record_id", "position", "framing", "commits_later", "previous_commit", "committed_at")
+_FINISHED = ("record_id", "position", "transaction_id", "framing", "commits_later", "previous_commit", "committed_at")
 _MARKED = [name for name in MARKS.names if name not in ("is_record", "digest", "table_name", "event_count")]
 _NO_COUNTS, _NONE_LISTED = {None: None}, {"": 0}
 
 
+def content_digest(transaction_id: str | None, before: Image | None, after: Image | None) -> int:
+    """The first 15 hex digits of the digest, as a number."""
+    return xxh3_64_intdigest(canonical_json((transaction_id, before, after))) >> 4
+
+
+def as_event_columns(columns: Mapping[str, Any]) -> dict[str, pa.Array]:
+    return {name: to_arrow(values, EVENTS.field(name).type) for name, values in columns.items()}
+
+
 @dataclass
 class Events:
-    placing: dict[str, pa.Array]
-    """The columns of `normal.EVENTS` that nothing more is worked out from."""
+    finished: dict[str, pa.Array]
+    """The columns of `normal.EVENTS` that the images cannot change."""
     table_names: list[str]
     operations: list[Operation]
-    transaction_ids: Sequence[str | None]
     befores: list[Image | None]
     afters: list[Image | None]
     layouts: list[Layout]
 
     @classmethod
     def of(cls, events: Sequence[Event]) -> Self:
-        placing = {name: to_arrow(_column(events, name), EVENTS.field(name).type) for name in _PLACING}
-        listed = ("table_name", "operation", "transaction_id", "before", "after", "layout")
-        return cls(placing, *(_column(events, name) for name in listed))
+        finished = {name: _column(events, name) for name in _FINISHED}
+        finished["content"] = [content_digest(event.transaction_id, event.before, event.after) for event in events]
+        listed = ("table_name", "operation", "before", "after", "layout")
+        return cls(as_event_columns(finished), *(_column(events, name) for name in listed))
 
     @classmethod
     def joined(cls, batches: Sequence[Self]) -> Self:
         if len(batches) == 1:
             return batches[0]
-        placing = {name: pa.concat_arrays([batch.placing[name] for batch in batches]) for name in _PLACING}
-        listed = ("table_names", "operations", "transaction_ids", "befores", "afters", "layouts")
-        return cls(placing, *(list(chain.from_iterable(_column(batches, name))) for name in listed))
+        finished = {name: pa.concat_arrays([each.finished[name] for each in batches]) for name in batches[0].finished}
+        listed = ("table_names", "operations", "befores", "afters", "layouts")
+        return cls(finished, *(list(chain.from_iterable(_column(batches, name))) for name in listed))
 
     def __len__(self) -> int:
         return len(self.operations)
 
     def columns(self) -> dict[str, Any]:
         """Those of `normal.EVENTS` that need no knowledge of a table."""
-        contents = map(canonical_json, zip(self.transaction_ids, self.befores, self.afters, strict=True))
-        return self.placing | {
-            "table_name": self.table_names,
-            "operation": self.operations,
-            "transaction_id": self.transaction_ids,
-            "content": _digests(contents),
-        }
+        return self.finished | {"table_name": self.table_names, "operation": self.operations}
 
 
 @dataclass
@@ -86,7 +89,7 @@ class Marks:
         shared = {name: to_arrow(values, MARKS.field(name).type).take(indices) for name, values in self.shared.items()}
         return shared | {
             "is_record": self.is_record[origins] & (np.diff(origins, prepend=-1) > 0),
-            "digest": _digests(self.says)[origins],
+            "digest": np.fromiter(map(xxh3_64_intdigest, self.says), np.uint64).view(np.int64)[origins],
             "table_name": list(chain.from_iterable(counts)),
             "event_count": [count for given in counts for count in given.values()],
         }
@@ -98,8 +101,3 @@ def _implied_by(mark: Mark) -> bytes:
 
 def _column(rows: Sequence[Any], name: str) -> list[Any]:
     return list(map(attrgetter(name), rows))
-
-
-def _digests(texts: Any) -> Any:
-    """The first 15 hex digits of each text's XXH3, as a number."""
-    return (np.fromiter(map(xxh3_64_intdigest, texts), np.uint64) >> 4).astype(np.int64)

@@ -5,6 +5,7 @@ takes as long as reading 100,000 records.
 """
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -71,6 +72,9 @@ def to_arrow(values: Any, kind: pa.DataType, is_valid: Any = None) -> pa.Array:
         return values
     if isinstance(values, np.ndarray) or is_valid is not None:
         return _from_present(values, kind, is_valid)
+    if kind == pa.string():
+        with suppress(TypeError):  # at the first null
+            return _from_present(values, kind, None)
     present = [value for value in values if value is not None]
     if len(present) < len(values):
         is_valid = np.frombuffer(bytes([value is not None for value in values]), bool)

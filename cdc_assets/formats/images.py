@@ -65,6 +65,7 @@ class _Reading:
             self.blame(index, Reason.BAD_VALUE, min(misfits))
 
     def columns(self) -> dict[str, Any]:
+        sparse: dict[str, Mapping[int, str | None]]
         sparse = {"old_key": self.old_keys, "fault": self.faults, "fault_subject": self.fault_subjects}
         return {name: list(map(found.get, range(len(self.events)))) for name, found in sparse.items() if found} | {
             "key": self.keys.tolist(),
@@ -82,7 +83,7 @@ class ImageReader:
     def read(self, events: Events) -> dict[str, Any]:
         """The columns of `normal.EVENTS` that follow from the images. Events that are alike are read together."""
         reading = _Reading(events)
-        for index in null_rows(events.placing["position"]):
+        for index in null_rows(events.finished["position"]):
             if events.table_names[index] in self._tables:
                 reading.blame(index, Reason.NO_POSITION)
         members = [

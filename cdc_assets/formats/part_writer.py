@@ -17,7 +17,7 @@ from cdc_assets.formats.reading import Event, Mark, ReadMany, UnreadableRecord
 from cdc_assets.formats.splitting import Records, Unreadable
 from cdc_assets.formats.types.plain import LONGEST_INTEGER, check_integers
 
-_BATCH_BYTES = 2**20  # of records; parsed, they take up to twenty times as much
+_BATCH_BYTES = 900_000  # of records; parsed, they take up to twenty times as much
 _UNREADABLE_BYTES = 200  # about what one takes while it waits to be written
 
 

@@ -1,11 +1,12 @@
 """Split JSON lines. Whole chunks are checked at once, and only an unusual line is looked at by itself."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
 from cdc_assets.contract.export_rules import Limits
-from cdc_assets.formats.containers.records import Item, Records, checked, is_utf8
+from cdc_assets.formats.containers.records import Records, checked, is_utf8
 
 _LINE_FEED, _CARRIAGE_RETURN, _SPACE, _OPENING = b"\n\r {"
 _BRACKET_TO_BRACE = ord("{") - ord("[")
@@ -40,7 +41,8 @@ def _split_block(block: bytes, first_line: int, limits: Limits) -> tuple[Records
     feeds = np.flatnonzero(data == _LINE_FEED)
     starts = np.concatenate(([0], feeds[:-1] + 1))
     ends = feeds - (data[feeds - 1] == _CARRIAGE_RETURN)
-    items: list[Item] = [block[start:end] for start, end in zip(starts.tolist(), ends.tolist(), strict=True)]
+    items: list[Any] = (block.replace(b"\r\n", b"\n") if (ends < feeds).any() else block).split(b"\n")
+    items.pop()
 
     openings = np.searchsorted(np.flatnonzero(data | _BRACKET_TO_BRACE == _OPENING), feeds)
     unusual = np.diff(openings, prepend=0) > limits.nesting
@@ -52,6 +54,6 @@ def _split_block(block: bytes, first_line: int, limits: Limits) -> tuple[Records
         has_blank |= not items[index]
 
     if not has_blank:
-        return Records(range(first_line, first_line + len(items)), items), len(items)
+        return Records(range(first_line, first_line + len(items)), items, len(block)), len(items)
     lines = [line for line, item in enumerate(items, first_line) if item]
-    return Records(lines, [item for item in items if item]), len(items)
+    return Records(lines, [item for item in items if item], len(block)), len(items)

@@ -40,13 +40,11 @@ class Records:
     lines: Sequence[int]
     """From 1, and rising, so no two records of a file share one."""
     items: list[Item]
+    size: int = 0
+    """About how many bytes the items hold."""
     schema: bytes | None = None
     """For Avro and Parquet, the schema S with which each item is exactly `{"schema":S,"payload":...}`."""
     is_csv: bool = False
-
-    @property
-    def size(self) -> int:
-        return sum([len(item) for item in self.items if type(item) is bytes])
 
     def payload(self, item: bytes) -> bytes:
         return item if self.schema is None else item[len(self.schema) + len(b'{"schema":,"payload":') : -1]
@@ -70,10 +68,10 @@ def in_chunks(numbered: Iterable[tuple[int, Item]]) -> Iterator[Records]:
         items.append(item)
         size += len(item) if isinstance(item, bytes) else 100
         if size >= CHUNK_BYTES:
-            yield Records(lines, items)
+            yield Records(lines, items, size)
             lines, items, size = [], [], 0
     if items:
-        yield Records(lines, items)
+        yield Records(lines, items, size)
 
 
 def read_at_least(source: Iterator[bytes], size: int) -> bytes:

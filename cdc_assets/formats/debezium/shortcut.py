@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cdc_assets.formats.batches import Events, Marks
+from cdc_assets.formats.batches import Events, Marks, as_event_columns, content_digest
 from cdc_assets.formats.column_files import repeated, to_arrow, to_numpy
 from cdc_assets.formats.debezium.markers import COUNT_LIMIT, marker_says
 from cdc_assets.formats.debezium.record import YEAR_10000_MS
@@ -24,10 +24,18 @@ from cdc_assets.formats.reading import Layout
 from cdc_assets.formats.types.plain import LONGEST_INTEGER, check_integers, exact_decoder
 
 _OPERATIONS = {"r": Operation.SNAPSHOT, "c": Operation.INSERT, "u": Operation.UPDATE, "d": Operation.DELETE}
-_KINDS = {"BEGIN": MarkKind.BEGIN, "END": MarkKind.END}
-_OTHER, _SNAPSHOT_ROW, _FRAMED_CHANGE, _LOOSE_CHANGE, _MARKER = range(5)
 _ID_AND_LSN = r"^[0-9]{1,40}:[1-9][0-9]{0,18}$"
 _SEQUENCE = r'^\["[1-9][0-9]{0,18}","[0-9]+"\]$'
+_PATTERNS: dict[Framing, dict[str, str]] = {
+    Framing.ALONE: {},
+    Framing.LOOSE: {"sequence": _SEQUENCE},
+    Framing.FRAMED: {"sequence": _SEQUENCE, "block_id": _ID_AND_LSN},
+}
+_EVENT_FIELDS = (
+    *("index", "table_name", "operation", "lsn", "sequence", "committed_at", "block_id", "transaction_id"),
+    *("before", "after", "content", "layout"),
+)
+_MARKER_FIELDS = ("index", "id", "ts_ms", "counts", "says")
 _MOST_MISSES = 64
 _PREFIX_BY_LENGTH = to_arrow(["", *(sortable_number(10**zeros)[0] for zeros in range(MAX_DIGITS))], pa.string())
 
@@ -70,7 +78,7 @@ class _Record(msgspec.Struct, gc=False, forbid_unknown_fields=True):
     status: Literal["BEGIN", "END"] | None = None
     id: str = ""
     event_count: int | None = None
-    data_collections: Annotated[list[_Count], msgspec.Meta(min_length=1)] | None = None
+    data_collections: list[_Count] | None = None
 
 
 class _Wrapped(_Record):
@@ -79,7 +87,6 @@ class _Wrapped(_Record):
 
 
 _decode = exact_decoder(_Wrapped).decode
-_UNUSUAL = _Wrapped()
 
 
 class Shortcut:
@@ -91,135 +98,129 @@ class Shortcut:
 
     def __call__(self, record_ids: Any, items: Sequence[Any]) -> list[int]:
         """Adds the usual records to the writer. Returns the indices of the others."""
-        outer = _decode_all(items)
-        records: list[Any] = [r if r.payload is None or r.source or r.status else r.payload for r in outer]
-        kinds = np.frombuffer(bytes(_kinds(records)), np.uint8)
-        is_left = kinds == _OTHER
-        for kind in set(kinds.tobytes()) - {_OTHER}:
-            indices = np.flatnonzero(kinds == kind)
-            chosen = [records[index] for index in indices.tolist()]
-            texts, is_usual = _checked_texts(kind, chosen)
-            if not is_usual.all():
-                is_left[indices[~is_usual]] = True
-                indices, chosen = indices[is_usual], list(compress(chosen, is_usual))
-                texts, _ = _checked_texts(kind, chosen)
-            if chosen and kind == _MARKER:
-                self._writer.add_marks(_markers(record_ids[indices], chosen, *texts))
-            elif chosen:
-                layouts = self._layouts(chosen, [outer[index] for index in indices.tolist()])
-                self._add_events(kind, record_ids[indices], chosen, layouts, texts)
+        events, markers = self._take(items)
+        is_left = np.ones(len(items), bool)
+        for framing, values in events.items():
+            if columns := _usual(_by_column(values, _EVENT_FIELDS), _PATTERNS[framing]):
+                is_left[columns["index"]] = False
+                self._writer.add_events(_events(framing, record_ids[columns["index"]], columns))
+        if columns := _usual(_by_column(markers, _MARKER_FIELDS), {"id": _ID_AND_LSN}):
+            is_left[columns["index"]] = False
+            self._writer.add_marks(_marks(record_ids[columns["index"]], columns))
         return np.flatnonzero(is_left).tolist()
 
-    def _layouts(self, records: list[_Record], outer: list[_Wrapped]) -> list[Layout]:
-        bare, layout_of = self._layout_of(b""), self._layout_of
-        return [bare if r is held else layout_of(bytes(held.schema)) for r, held in zip(records, outer, strict=True)]
+    def _take(self, items: Sequence[Any]) -> tuple[dict[Framing, list[Any]], list[Any]]:
+        """The fields of the events, by framing, and of the markers. Gives up where most records are of another kind.
 
-    def _add_events(self, kind: int, ids: Any, records: list[Any], layouts: list[Layout], texts: list[Any]) -> None:
-        sources, count = [record.source for record in records], len(records)
-        transaction_ids: Sequence[str | None]
-        if kind == _SNAPSHOT_ROW:
-            framing, transaction_ids = Framing.ALONE, [None] * count
-        elif kind == _LOOSE_CHANGE:
-            framing, transaction_ids = Framing.LOOSE, [str(source.tx_id) for source in sources]
-        else:
-            framing, transaction_ids = Framing.FRAMED, [r.transaction.id.partition(":")[0] for r in records]
-        millis = np.array([source.ts_ms for source in sources], np.int64)
-        micros = np.array([source.ts_us for source in sources], np.int64)
-        placing = {
-            "record_id": to_arrow(ids, pa.int64()),
-            "position": _positions(to_arrow([source.lsn for source in sources], pa.int64()).cast(pa.string())),
-            "framing": repeated(framing, count),
-            "commits_later": to_arrow(np.full(count, kind != _SNAPSHOT_ROW), pa.bool_()),
-            "previous_commit": _positions(_piece(texts[0], '"', 1)) if texts else pa.nulls(count, pa.string()),
-            "committed_at": to_arrow(np.where(micros // 1000 == millis, micros, millis * 1000), pa.int64()),
-        }
-        for name in {source.name for source in sources}:
-            self._writer.add_log_name((0, name))
-        self._writer.add_events(
-            Events(
-                placing,
-                [f"{source.schema}.{source.table}" for source in sources],
-                [_OPERATIONS[record.op] for record in records],
-                transaction_ids,
-                [record.before for record in records],
-                [record.after for record in records],
-                layouts,
+        All that is needed of a record is taken at once, while it is still in the processor's cache.
+        """
+        alone, framed, loose, markers = (list[Any]() for _ in range(4))
+        bare_layout, log_name, misses = self._layout_of(b""), None, 0
+        for index, item in enumerate(items):
+            try:
+                if len(item) > LONGEST_INTEGER:
+                    check_integers(item)
+                outer = _decode(item)
+            except (msgspec.DecodeError, TypeError):  # the latter for an item that is known to be unreadable
+                misses += 1
+                if misses > _MOST_MISSES and 2 * misses > index:
+                    break
+                continue
+            record = outer.payload if outer.payload and not (outer.source or outer.status) else outer
+            if (source := record.source) is None:
+                if record.status == "BEGIN":
+                    markers += (index, record.id, record.ts_ms, None, marker_says(0, record.id, None))
+                elif record.status and (counts := _counts(record.data_collections)):
+                    markers += (index, record.id, record.ts_ms, counts, marker_says(0, record.id, counts))
+                continue
+
+            if record.op == "r":
+                taken, block_id, transaction_id = alone, None, None
+            elif record.op is None or source.snapshot == "true":
+                continue
+            elif record.transaction:
+                taken, block_id = framed, record.transaction.id
+                transaction_id = block_id.partition(":")[0]
+            else:
+                taken, block_id, transaction_id = loose, None, str(source.tx_id)
+            if source.name != log_name:
+                log_name = source.name
+                self._writer.add_log_name((0, log_name))
+            taken += (
+                index,
+                f"{source.schema}.{source.table}",
+                _OPERATIONS[record.op],
+                source.lsn,
+                source.sequence,
+                source.ts_us if source.ts_us // 1000 == source.ts_ms else source.ts_ms * 1000,
+                block_id,
+                transaction_id,
+                record.before,
+                record.after,
+                content_digest(transaction_id, record.before, record.after),
+                bare_layout if record is outer else self._layout_of(bytes(outer.schema)),
             )
-        )
+        return {Framing.ALONE: alone, Framing.FRAMED: framed, Framing.LOOSE: loose}, markers
 
 
-def _decode_all(items: Sequence[Any]) -> list[_Wrapped]:
-    """Gives up where most records are of another kind."""
-    records, misses = [], 0
-    for item in items:
-        try:
-            if len(item) > LONGEST_INTEGER:
-                check_integers(item)
-            records.append(_decode(item))
-        except (msgspec.DecodeError, TypeError):  # the latter for an item that is already known to be unreadable
-            records.append(_UNUSUAL)
-            misses += 1
-            if misses > _MOST_MISSES and 2 * misses > len(records):
-                break
-    return records + [_UNUSUAL] * (len(items) - len(records))
+def _counts(listed: list[_Count] | None) -> dict[str, int] | None:
+    """None unless each table is named once, and without a database before it."""
+    counts = {}
+    for count in listed or ():
+        if count.data_collection in counts or count.data_collection.count(".") > 1:
+            return None
+        counts[count.data_collection] = count.event_count
+    return counts
 
 
-def _kinds(records: list[_Record]) -> list[int]:
-    return [
-        (_MARKER if record.status == "BEGIN" or (record.status and record.data_collections) else _OTHER)
-        if record.source is None
-        else _SNAPSHOT_ROW
-        if record.op == "r"
-        else _OTHER
-        if record.op is None or record.source.snapshot == "true"
-        else _FRAMED_CHANGE
-        if record.transaction
-        else _LOOSE_CHANGE
-        for record in records
-    ]
+def _by_column(values: list[Any], names: Sequence[str]) -> dict[str, Any]:
+    return {name: values[place :: len(names)] for place, name in enumerate(names)}
 
 
-def _checked_texts(kind: int, records: list[Any]) -> tuple[list[pa.Array], Any]:
-    """The members that hold positions as text, and for each record whether they are spelled as usual."""
-    patterns = {}
-    if kind == _MARKER:
-        patterns[_ID_AND_LSN] = [record.id for record in records]
-    elif kind != _SNAPSHOT_ROW:
-        patterns[_SEQUENCE] = [record.source.sequence for record in records]
-    if kind == _FRAMED_CHANGE:
-        patterns[_ID_AND_LSN] = [record.transaction.id for record in records]
-    texts = [to_arrow(values, pa.string()) for values in patterns.values()]
-    is_usual = np.ones(len(records), bool)
-    for pattern, values in zip(patterns, texts, strict=True):
-        is_usual &= to_numpy(pc.match_substring_regex(values, pattern))
-    if kind == _MARKER and not _lists_plain_tables([r.data_collections for r in records if r.data_collections]):
-        is_usual &= [_lists_plain_tables([record.data_collections or []]) for record in records]
-    return texts, is_usual
+def _usual(columns: dict[str, Any], patterns: dict[str, str]) -> dict[str, Any] | None:
+    """The rows whose texts match `patterns`, with those texts in Arrow. None if there is no such row."""
+    if not columns["index"]:
+        return None
+    texts = {name: to_arrow(columns[name], pa.string()) for name in patterns}
+    is_usual = np.ones(len(columns["index"]), bool)
+    for name, pattern in patterns.items():
+        is_usual &= to_numpy(pc.match_substring_regex(texts[name], pattern))
+    if is_usual.all():
+        return columns | texts | {"index": np.array(columns["index"])}
+    return _usual({name: list(compress(values, is_usual)) for name, values in columns.items()}, patterns)
 
 
-def _lists_plain_tables(lists: list[list[_Count]]) -> bool:
-    """Whether each list names a table only once, and without a database before it."""
-    names = [{count.data_collection for count in counts} for counts in lists]
-    return list(map(len, names)) == list(map(len, lists)) and all(name.count(".") < 2 for name in set().union(*names))
+def _events(framing: Framing, record_ids: Any, columns: dict[str, Any]) -> Events:
+    count, is_change = len(record_ids), framing != Framing.ALONE
+    finished = {
+        "record_id": record_ids,
+        "position": _positions(_integers(columns["lsn"]).cast(pa.string())),
+        "transaction_id": columns["transaction_id"],
+        "framing": repeated(framing, count),
+        "commits_later": np.full(count, is_change),
+        "previous_commit": _positions(_piece(columns["sequence"], '"', 1)) if is_change else [None] * count,
+        "committed_at": _integers(columns["committed_at"]),
+        "content": _integers(columns["content"]),
+    }
+    listed = (columns[name] for name in ("table_name", "operation", "before", "after", "layout"))
+    return Events(as_event_columns(finished), *listed)
 
 
-def _markers(record_ids: Any, records: list[Any], ids: pa.Array) -> Marks:
-    counts = [
-        {count.data_collection: count.event_count for count in record.data_collections}
-        if record.status == "END"
-        else None
-        for record in records
-    ]
+def _marks(record_ids: Any, columns: dict[str, Any]) -> Marks:
+    begin, end = MarkKind.BEGIN, MarkKind.END
     shared = {
         "record_id": record_ids,
-        "kind": [_KINDS[record.status] for record in records],
-        "transaction_id": _piece(ids, ":", 0),
-        "position": _positions(_piece(ids, ":", 1)),
-        "committed_at": [record.ts_ms and record.ts_ms * 1000 for record in records],
-        "needs_begin": np.zeros(len(records), bool),
+        "kind": [end if counts else begin for counts in columns["counts"]],
+        "transaction_id": _piece(columns["id"], ":", 0),
+        "position": _positions(_piece(columns["id"], ":", 1)),
+        "committed_at": [millis and millis * 1000 for millis in columns["ts_ms"]],
+        "needs_begin": np.zeros(len(record_ids), bool),
     }
-    says = [marker_says(0, record.id, given) for record, given in zip(records, counts, strict=True)]
-    return Marks(shared, counts, says, np.ones(len(records), bool))
+    return Marks(shared, columns["counts"], columns["says"], np.ones(len(record_ids), bool))
+
+
+def _integers(values: list[int]) -> pa.Array:
+    return to_arrow(np.fromiter(values, np.int64, len(values)), pa.int64())
 
 
 def _positions(numerals: pa.Array) -> pa.Array:

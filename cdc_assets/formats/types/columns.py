@@ -17,6 +17,8 @@ from cdc_assets.formats.types.publishing import SMALL_INTEGER
 from cdc_assets.formats.types.spelling import PLAIN_SPELLING, Spelling
 
 _SMALL = range(-(2**53), 2**53 + 1)
+# From a number, these encodings give the very text that the type would make of it.
+_SPELLED_CANONICALLY = {("Date", "DATE"), ("Timestamp", "TIMESTAMP"), ("MicroTimestamp", "TIMESTAMP")}
 _HEX = re.compile(r"(?:\\x)?([0-9a-fA-F]*)")
 _ELEMENT = r'"(?:[^"\\]|\\.)*+"|[^{},"\\]++'
 _ELEMENTS = re.compile(_ELEMENT, re.DOTALL)
@@ -48,6 +50,7 @@ class ColumnReader:
             decode = partial(_or_plain_text, decode)
         self.text: Decode = _text_reader(column_type, decode) if column_type else plain_text
         """The canonical text of a value that is neither null nor unavailable. Raises Misfit."""
+        self._spell_number = decode if encoded and (encoded.encoding, self._name) in _SPELLED_CANONICALLY else None
         self._canonical_decimals = _canonical_decimals(self._name or "")
         allowed = None if encoded else INTEGER_RANGES.get((self._name or "") if column_type else "BIGINT")
         self._allowed_integers = None if allowed is None else _integers_within(allowed)
@@ -76,7 +79,7 @@ class ColumnReader:
                 values[row] = None
         if not kinds or (len(kinds) == 1 and self._are_canonical(values, *kinds)):
             return Cells(values, unavailable)
-        text = self.text
+        text = self._spell_number if self._spell_number and kinds == {int} else self.text
         try:
             return Cells([None if value is None else text(value) for value in values], unavailable)
         except Misfit:
