@@ -57,6 +57,8 @@ def _gap(build: Build, position: str, record_ids: list[int]) -> Iterator[Finding
 
 
 def _conflicting_markers(build: Build) -> Iterator[Finding]:
+    if not build.workspace.select("select 1 from end_markers where has_differing_copies limit 1"):
+        return
     for transaction_id, commit, record_id in build.workspace.fetch("conflicting_markers"):
         problem = Problem(Reason.CONFLICTING_MARKER, transaction_id=transaction_id, position=spelled(commit))
         yield Finding(problem, commit, [record_id], is_harmless=True)

@@ -24,7 +24,8 @@ def fold_events(build: Build) -> None:
     workspace.view("due_events")
     if workspace.derive("truncates") and build.is_incremental:
         raise Rewind("a table was truncated")
-    workspace.derive("pairs")
+    partial_inserts = "select 1 from judged_events where is_partial and inserts(operation) limit 1"
+    workspace.derive("pairs", only_if=bool(workspace.select(partial_inserts)))
     if "key_pair" not in progress.evidence and workspace.fetch("any_key_pair"):
         progress.evidence.add("key_pair")
     workspace.derive("carried_rows")

@@ -27,8 +27,9 @@ def settle(build: Build, built_under: str) -> Carry:
     def is_settled(finding: Finding) -> bool:
         return finding.problem.operation == "snapshot" or (finding.stands_at or "\x7f") <= through
 
-    workspace.derive("pending_fates")
-    workspace.derive("pending_marks")
+    workspace.derive("pending_fates", only_if=not all(group.is_settled for group in progress.groups))
+    unsettled = workspace.select("select 1 from transactions where commit_position > $settled_through limit 1")
+    workspace.derive("pending_marks", only_if=bool(unsettled))
     (markers, distinct_markers), (pending, distinct_pending) = (
         workspace.select(f"select count(*), count(distinct digest) from {name} where is_record")[0]
         for name in ("marks", "pending_marks")

@@ -60,19 +60,21 @@ class Workspace:
         self.catalog.views[name] = self._query(source or name)
         self.backend.view(name, self.catalog.views[name])
 
-    def derive(self, name: str, source: str | None = None) -> int:
-        """Run the query in `sql/<source or name>.sql`, and name its result. Returns the number of rows."""
+    def derive(self, name: str, source: str | None = None, *, only_if: bool = True) -> int:
+        """Run the query in `sql/<source or name>.sql`, and name its result. Returns the number of rows.
+
+        A false `only_if` says that there can be none, which spares the search for them.
+        """
+        query = self._query(source or name)
         replaced = self.catalog.scans.get(name, [])
-        self.scan(name, self.write(source or name))
+        self.scan(name, self._write(name, query if only_if else f"select * from ({query}) as unneeded limit 0"))
         for file in replaced:
             if file.is_relative_to(self.folder):
                 shutil.rmtree(file.parent, ignore_errors=True)
         return self.row_count(name)
 
     def write(self, source: str, *, durable: bool = False, by_slice: bool = False, **settings: Setting) -> list[Path]:
-        folder = self.new_folder(source)
-        self.backend.write(self._query(source, **settings), folder, durable=durable, by_slice=by_slice)
-        return sorted(folder.rglob("*.parquet"))
+        return self._write(source, self._query(source, **settings), durable, by_slice)
 
     def fetch(self, source: str, **settings: Setting) -> list[tuple[Any, ...]]:
         """The rows of the query in `sql/<source>.sql`."""
@@ -89,6 +91,11 @@ class Workspace:
         """A path that does not exist yet, in a folder that does."""
         self.folder.mkdir(parents=True, exist_ok=True)
         return self.folder / f"{purpose}-{uuid.uuid4().hex[:8]}"
+
+    def _write(self, label: str, query: str, durable: bool = False, by_slice: bool = False) -> list[Path]:
+        folder = self.new_folder(label)
+        self.backend.write(query, folder, durable=durable, by_slice=by_slice)
+        return sorted(folder.rglob("*.parquet"))
 
     def _write_rows(self, name: str, schema: pa.Schema, rows: Iterable[Sequence[object]]) -> Path:
         return write_rows(self.new_folder(name) / "data.parquet", schema, rows)

@@ -18,6 +18,12 @@ _WORKER_BYTES = 450 * 10**6
 _DUCKDB_THREAD_BYTES = 250 * 10**6
 _DUCKDB_SHARE = 0.3
 _WORKER_SHARE = 0.5  # the rest is for Python in the main process, and for what DuckDB does not count
+# A worker keeps to one core, and keeps the memory that it frees, since its next batch needs as much again.
+_WORKER_ENVIRONMENT = {
+    "OPENBLAS_NUM_THREADS": "1",
+    "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 * 2**20),
+}
 
 
 @dataclass(frozen=True)
@@ -76,7 +82,7 @@ class ProcessWorkers:
                 from loky import ProcessPoolExecutor  # unlike multiprocessing, it needs no __main__ guard in a script
 
                 self._pool = ProcessPoolExecutor(
-                    self._worker_count, initializer=_end_with_parent, initargs=(os.getpid(),)
+                    self._worker_count, initializer=_end_with_parent, initargs=(os.getpid(),), env=_WORKER_ENVIRONMENT
                 )
             return _results(self._pool.map(function, tasks))
 

@@ -25,8 +25,8 @@ select
     needed.record_id, needed.key, needed.turn, needed.origin_id,
     needed.is_partial, needed.needs_merge, needed.is_live, needed.is_kept_deleted, needed.is_version,
     images.shape_id, images.image, images.unfilled, images.transaction_id, images.operation, images.committed_at,
-    coalesce(images.commit_text, spelled(commit_of(needed.turn))) as commit_text,
-    spelled(commit_of(needed.ended_turn)) as ended_text,
+    coalesce(images.commit_text, spelled(needed.commit_position)) as commit_text,
+    case when not needed.is_live then spelled(needed.ended_commit) end as ended_text,
     removals.transaction_id as removing_transaction_id,
     removals.operation as removing_operation,
     removals.committed_at as removed_at

@@ -26,14 +26,16 @@ select
     min(previous_commit) over same_content as previous_commit,
     min(committed_at) over same_content as committed_at,
     bool_or(framing = 'framed') over same_content as is_framed,
+    min(operation) over same_place <> max(operation) over same_place as has_neighbour,
     min(content) over same_identity <> max(content) over same_identity as has_rival,
     content = min(content) over same_identity_and_transaction as is_counted
 from crowded
 window
     same_content as (
-        partition by table_name, position, key, operation, content
+        partition by position, key, table_name, operation, content
         order by preference nulls last, fault nulls first, record_id
         rows between unbounded preceding and unbounded following
     ),
-    same_identity as (partition by table_name, position, key, operation, naming_content),
-    same_identity_and_transaction as (partition by table_name, position, key, operation, naming_content, transaction_id)
+    same_place as (partition by position, key, table_name),
+    same_identity as (partition by position, key, table_name, operation, naming_content),
+    same_identity_and_transaction as (partition by position, key, table_name, operation, naming_content, transaction_id)

@@ -35,18 +35,26 @@ neighboured as (
     select
         *,
         lag(case when takes_effect then lives_until end ignore nulls) over by_key as lived_until,
-        lag(case when $skips_transactions and is_valid and leaves_live is not null then turn end ignore nulls)
-            over by_key as tried_turn,
-        lag(case when $skips_transactions and is_valid then leaves_live end ignore nulls) over by_key as tried_live,
+        case when $skips_transactions
+            then lag(case when is_valid and leaves_live is not null then turn end ignore nulls) over by_key
+        end as tried_turn,
+        case when $skips_transactions
+            then lag(case when is_valid then leaves_live end ignore nulls) over by_key
+        end as tried_live,
         last_value(
             case when takes_effect and writes and (not is_partial or donor_id is not null) then record_id end
             ignore nulls
-        ) over (partition by table_name, key order by turn rows between unbounded preceding and current row) as anchor_id,
+        ) over (partition by key, table_name order by turn rows between unbounded preceding and current row) as anchor_id,
         lead(case when takes_effect then turn end ignore nulls) over by_key as next_turn,
-        lead(case when $keeps_deleted and takes_effect then record_id end ignore nulls) over by_key as next_record_id,
-        lead(case when $keeps_deleted and takes_effect and writes then true end ignore nulls) over by_key as is_rewritten
+        case when $keeps_deleted
+            then lead(case when takes_effect then record_id end ignore nulls) over by_key
+        end as next_record_id,
+        case when $keeps_deleted
+            then lead(case when takes_effect and writes then true end ignore nulls) over by_key
+        end as is_rewritten
     from lives
-    window by_key as (partition by table_name, key order by turn)
+    -- The key comes first, since a sort is fastest where values differ in their first bytes.
+    window by_key as (partition by key, table_name order by turn)
 )
 
 select

@@ -20,7 +20,11 @@ merged_origins as (
     select distinct origin_id from writes where is_partial and (is_live or is_kept_deleted or is_version)
 )
 
-select writes.*, merged_origins.origin_id is not null as needs_merge
+select
+    writes.*,
+    merged_origins.origin_id is not null as needs_merge,
+    commit_of(turn) as commit_position,
+    commit_of(ended_turn) as ended_commit
 from writes
 left join merged_origins on merged_origins.origin_id = writes.origin_id
 where is_live or is_kept_deleted or is_version or merged_origins.origin_id is not null or record_id < 0

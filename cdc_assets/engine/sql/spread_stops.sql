@@ -8,7 +8,7 @@ with touches as (
     join bounds on bounds.table_name = counts.table_name
     join stops on stops.table_name = counts.table_name
     where transactions.commit_position > coalesce(bounds.boundary, '')
-        and transactions.commit_position <= $cutoff
+        and transactions.commit_position between (select min(stops_at) from stops) and $cutoff
         and not (transactions.is_open and transactions.commit_position > $open_cutoff)
 ),
 
