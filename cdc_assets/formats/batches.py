@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from xxhash import xxh3_64_intdigest
 
-from cdc_assets.formats.column_files import to_arrow
+from cdc_assets.formats.arrays import to_arrow
 from cdc_assets.formats.normal import EVENTS, MARKS, Operation
 from cdc_assets.formats.reading import Event, Image, Layout, Mark
 from cdc_assets.formats.types.plain import canonical_json
@@ -25,8 +25,11 @@ def content_digest(transaction_id: str | None, before: Image | None, after: Imag
     return xxh3_64_intdigest(canonical_json((transaction_id, before, after))) >> 4
 
 
-def as_event_columns(columns: Mapping[str, Any]) -> dict[str, pa.Array]:
-    return {name: to_arrow(values, EVENTS.field(name).type) for name, values in columns.items()}
+def as_event_columns(columns: Mapping[str, Any], is_kept: Any = None) -> dict[str, pa.Array]:
+    arrays = {name: to_arrow(values, EVENTS.field(name).type) for name, values in columns.items()}
+    if is_kept is None or is_kept.all():
+        return arrays
+    return {name: values.filter(to_arrow(is_kept, pa.bool_())) for name, values in arrays.items()}
 
 
 @dataclass

@@ -1,8 +1,9 @@
 """Gather what readers find, and write it as the Parquet files of a part, in bounded memory."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -24,12 +25,14 @@ _UNREADABLE_BYTES = 200  # about what one takes while it waits to be written
 class PartWriter:
     """Takes each record once: as an event, a mark that `says` something, a control or an unreadable record."""
 
+    takes_batches = True
+    """Whether a reader may also give it many events at once."""
+
     def __init__(self, rules: Rules, folder: Path, boundary: str = "") -> None:
         """`boundary` is the position of snapshot rows and marks that have none."""
         self._boundary = boundary
         self._facts = PartFacts()
-        self._tables = rules.tables
-        self._images = ImageReader(rules.tables, self._facts)
+        self.images = ImageReader(rules.tables, self._facts)
         self._event_batches: list[Events] = []
         self._events: list[Event] = []
         self._marks: list[Mark] = []
@@ -86,6 +89,17 @@ class PartWriter:
     def add_events(self, events: Events) -> None:
         self._event_batches.append(events)
 
+    def add_event_lines(self, lines: Any, columns: Mapping[str, Any]) -> None:
+        """Events of the current file that were read without being split from it, as columns of `normal.EVENTS`."""
+        self._event_file.add({"record_id": self._first_id + lines, **columns})
+        self._facts.records += len(lines)
+
+    def add_marker_lines(self, lines: Any, columns: Mapping[str, Any]) -> None:
+        """The same for markers, of which there may be none. A line is given once for each of its rows."""
+        if len(lines):
+            self._mark_file.add({"record_id": self._first_id + lines, **columns})
+            self._facts.records += int(columns["is_record"].sum())
+
     def add_marks(self, marks: Marks) -> None:
         self._mark_file.add(marks.columns())
 
@@ -94,7 +108,7 @@ class PartWriter:
         self.count_records(1, _UNREADABLE_BYTES)
 
     def add_caveats(self, table_name: str, codes: Iterable[str]) -> None:
-        if table_name in self._tables:
+        if table_name in self.images.tables:
             self._facts.caveats.setdefault(table_name, set()).update(map(str, codes))
 
     def add_control(self) -> None:
@@ -127,7 +141,7 @@ class PartWriter:
             self.add_events(Events.of(self._events))
         if self._event_batches:
             events = Events.joined(self._event_batches)
-            self._event_file.add(events.columns() | self._images.read(events))
+            self._event_file.add(events.columns() | self.images.read(events))
         if self._marks:
             self.add_marks(Marks.of(self._marks))
         if self._unreadable:

@@ -37,7 +37,7 @@ def _read_one_by_one(
     for file in files:
         writer.start_file(file)
         read = reader.for_file(file)
-        for records in split_records(file, rules):
+        for records in split_records(file, rules, reader.sieve):
             writer.add_records(records, read, shortcut=reader.shortcut)
 
 

@@ -12,6 +12,7 @@ import msgspec
 from cdc_assets.contract.column_types import ColumnType
 from cdc_assets.contract.export_rules import ExportRules
 from cdc_assets.contract.work import KeptFile
+from cdc_assets.formats.containers.json_lines import Sieve
 from cdc_assets.formats.normal import Framing, MarkKind, Operation
 from cdc_assets.formats.types.spelling import PLAIN_SPELLING, Spelling
 
@@ -98,6 +99,9 @@ ReadMany = Callable[[Any, Sequence[Any]], Iterable[int]]
 
 
 class Reader(Protocol):
+    """A record is offered to `sieve`, then to `shortcut`, and then read by itself. All give the same result."""
+
+    sieve: Sieve | None
     shortcut: ReadMany | None
 
     def for_file(self, file: KeptFile) -> Callable[[int, bytes], None]:

@@ -12,6 +12,7 @@ from cdc_assets.contract.rules import Rules
 from cdc_assets.contract.work import KeptFile
 from cdc_assets.formats.containers import avro, json_stream, parquet
 from cdc_assets.formats.containers.csv_columns import CsvFile
+from cdc_assets.formats.containers.json_lines import Sieve
 from cdc_assets.formats.containers.records import DamagedFile, Records, Unreadable, in_chunks
 from cdc_assets.formats.containers.text import HEAD_BYTES, as_utf8, skip
 from cdc_assets.formats.containers.unpacking import Allowance, chunks_of, codec_of, peek, spooled, unpack
@@ -23,8 +24,8 @@ _MAGIC_BYTES = 16
 _TYPED_CONTAINERS = {avro.MAGIC: avro.split_avro, parquet.MAGIC: parquet.split_parquet}
 
 
-def split_records(file: KeptFile, rules: Rules) -> Iterator[Records]:
-    """The file's records, in order and in bounded memory. A damaged file is one unreadable record."""
+def split_records(file: KeptFile, rules: Rules, sieve: Sieve | None = None) -> Iterator[Records]:
+    """The records that `sieve` leaves, in order and in bounded memory. A damaged file is one unreadable record."""
     allowance = Allowance(file.size, rules.limits.decompression_ratio)
     try:
         with ExitStack() as held:
@@ -37,7 +38,7 @@ def split_records(file: KeptFile, rules: Rules) -> Iterator[Records]:
             if split_typed := _TYPED_CONTAINERS.get(magic[:4]):
                 yield from split_typed(held.enter_context(spooled(chunks)), allowance, rules.limits)
             else:
-                yield from _split_text(chunks, file.path, rules)
+                yield from _split_text(chunks, file.path, rules, sieve)
     except DamagedFile as damage:
         yield Records([1], [Unreadable.file(file.sha256, str(damage))])
 
@@ -51,7 +52,7 @@ def _delivered_bytes(file: KeptFile) -> Iterator[bytes]:
         raise StoreError(f"Cannot read the kept copy of {file.path} at {file.blob}: {error}.", remedy) from None
 
 
-def _split_text(chunks: Iterator[bytes], path: str, rules: Rules) -> Iterator[Records]:
+def _split_text(chunks: Iterator[bytes], path: str, rules: Rules, sieve: Sieve | None) -> Iterator[Records]:
     head, text = as_utf8(chunks)
     if length := json_stream.comment_length(head):
         head, text = peek(chain([b"\n" * head.count(b"\n", 0, length)], skip(text, length)), HEAD_BYTES)
@@ -60,4 +61,4 @@ def _split_text(chunks: Iterator[bytes], path: str, rules: Rules) -> Iterator[Re
         table = None if layout.table else table_of_path(path, rules)
         rows = CsvFile(path, table, layout, rules).records(head, text)
         return (replace(records, is_csv=True) for records in in_chunks(rows))
-    return json_stream.split_json(head, text, rules.limits)
+    return json_stream.split_json(head, text, rules.limits, sieve)

@@ -23,7 +23,7 @@ class Key(NamedTuple):
 
 class TableReaders:
     def __init__(self, rules: TableRules) -> None:
-        self._key_names = rules.key
+        self.key_names = rules.key
         self._declared = {name: parse_type(declared) for name, declared in rules.columns.items()}
         self._of_key = lru_cache(_MOST_LAYOUTS)(self._new_key_readers)
 
@@ -35,7 +35,7 @@ class TableReaders:
         """Each part comes from `after`, or from `before` if it is absent or unavailable there."""
         parts, missing, misfits = [], [], []
         is_unavailable = layout.spelling.is_unavailable
-        for name in self._key_names:
+        for name in self.key_names:
             is_old = name not in after or is_unavailable(after[name])
             value = before.get(name) if is_old else after[name]
             if value is None or is_unavailable(value):
@@ -55,28 +55,26 @@ class TableReaders:
         readers = self._of_key(layout, False).items()
         return _joined([reader.key_parts(values.get(name, nulls), cells.get(name, nulls)) for name, reader in readers])
 
-    def old_keys(self, layout: Layout, befores: Sequence[Image | None]) -> Sequence[str | None]:
-        parts = []
-        for name, reader in self._of_key(layout, True).items():
-            values = [before.get(name) if before else None for before in befores]
-            parts.append(reader.key_parts(values, reader.read(values).cells))
-        return _joined(parts)
+    def old_keys(self, layout: Layout, values: Mapping[str, Sequence[Any]]) -> Sequence[str | None]:
+        """The keys of old images, from the `values` of their key columns."""
+        readers = self._of_key(layout, True).items()
+        return _joined([reader.key_parts(values[name], reader.read(values[name]).cells) for name, reader in readers])
 
     def maybe_moved(
         self, layout: Layout, befores: Sequence[Image | None], values: Mapping[str, Sequence[Any]]
     ) -> set[int]:
         """The rows whose old image may give another key than the new one, whose columns are `values`."""
-        if self._of_key(layout, True) != self._of_key(layout, False) or not values.keys() >= set(self._key_names):
+        if self._of_key(layout, True) != self._of_key(layout, False) or not values.keys() >= set(self.key_names):
             return {row for row, before in enumerate(befores) if before}
         return {
             row
-            for name in self._key_names
+            for name in self.key_names
             for row, before, new in zip(range(len(befores)), befores, values[name], strict=True)
             if before and ((old := before.get(name)) != new or type(old) is not type(new))  # True equals 1
         }
 
     def _new_key_readers(self, layout: Layout, is_old: bool) -> dict[str, ColumnReader]:
-        return {name: self.of_column(name, layout, is_old) for name in self._key_names}
+        return {name: self.of_column(name, layout, is_old) for name in self.key_names}
 
 
 def _joined(parts: list[Sequence[Any]]) -> Sequence[str | None]:

@@ -15,6 +15,7 @@ from cdc_assets.contract.column_types import MAX_PRECISION, ColumnType
 from cdc_assets.contract.errors import Blocker
 from cdc_assets.contract.rules import Rules
 from cdc_assets.contract.work import KeptFile
+from cdc_assets.formats.containers.json_lines import Sieve
 from cdc_assets.formats.normal import Framing, MarkKind, Operation
 from cdc_assets.formats.part_writer import PartWriter
 from cdc_assets.formats.positions import sortable
@@ -88,6 +89,7 @@ _name_and_value = attrgetter("name", "value")
 
 
 class Wal2jsonReader:
+    sieve: Sieve | None = None
     shortcut: ReadMany | None = None
 
     def __init__(self, rules: Rules, writer: PartWriter) -> None:

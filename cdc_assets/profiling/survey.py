@@ -28,6 +28,8 @@ _STRUCT_MEMBER = re.compile(r"(?:^Struct\{|,)(\w+)=")
 class Survey(PartWriter):
     """A writer that writes nothing: it keeps each event as its reader gave it."""
 
+    takes_batches = False
+
     def __init__(self, rules: Rules, sample: Sample, folder: Path) -> None:
         super().__init__(rules, folder)
         self.events: dict[str, list[Event]] = defaultdict(list)
@@ -67,8 +69,6 @@ class Survey(PartWriter):
         table_name: str | None = None,
         shortcut: ReadMany | None = None,
     ) -> None:
-        """Takes no shortcut, so that each event comes by itself."""
-
         def read_with_key(record_id: int, text: bytes) -> None:
             self._newest = None
             read(record_id, text)

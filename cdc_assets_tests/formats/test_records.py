@@ -10,7 +10,7 @@ from xxhash import xxh3_64_hexdigest
 
 from cdc_assets.contract.errors import Blocker, UsageError
 from cdc_assets.contract.rules import Rules
-from cdc_assets.formats.column_files import to_arrow
+from cdc_assets.formats.arrays import to_arrow
 from cdc_assets.formats.positions import spelled
 from cdc_assets.formats.producers import parse_position
 from cdc_assets_tests.support import UNAVAILABLE, Log, insert, rules_for

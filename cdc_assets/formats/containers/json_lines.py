@@ -1,24 +1,65 @@
 """Split JSON lines. Whole chunks are checked at once, and only an unusual line is looked at by itself."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from cdc_assets.contract.export_rules import Limits
-from cdc_assets.formats.containers.records import Records, checked, is_utf8
+from cdc_assets.formats.arrays import cut_at, joined_bytes, take
+from cdc_assets.formats.containers.records import CHUNK_BYTES, Records, checked, is_utf8, read_at_least
 
 _LINE_FEED, _CARRIAGE_RETURN, _SPACE, _OPENING = b"\n\r {"
 _BRACKET_TO_BRACE = ord("{") - ord("[")
+_SIEVED_BYTES = range(2**18, 2**30)
+_SIEVE_BLOCK_BYTES = 12 * 2**20
+_SEARCH_BYTES = 2**18
 
 
-def split_lines(chunks: Iterable[bytes], limits: Limits) -> Iterator[Records]:
-    first_line = 1
-    for block in _whole_lines(chunks, limits.record_size):
-        records, line_count = _split_block(block, first_line, limits)
-        first_line += line_count
-        if records.items:
+class Lines:
+    """A block that ends with a line feed, and where its lines are."""
+
+    def __init__(self, block: bytes) -> None:
+        self.block = block
+        self.feeds = find_all(block, lambda data: data == _LINE_FEED)
+        self.starts = np.concatenate(([0], self.feeds[:-1] + 1))
+        self.ends = self.feeds - (np.frombuffer(block, np.uint8)[self.feeds - 1] == _CARRIAGE_RETURN)
+
+    def __len__(self) -> int:
+        return len(self.feeds)
+
+    def chunks(self, indices: Any) -> Iterator[tuple[Any, "Lines"]]:
+        """Some of the lines, a few at a time, with their indices."""
+        whole = cut_at(self.block, np.append(self.starts, len(self.block)))
+        chunk_numbers = np.cumsum((self.feeds - self.starts)[indices]) // CHUNK_BYTES
+        for some in np.split(indices, np.flatnonzero(np.diff(chunk_numbers)) + 1) if len(indices) else ():
+            yield some, Lines(joined_bytes(take(whole, some)))
+
+
+Sieve = Callable[[Lines, int], Any]
+"""Reads what lines it can by itself, given the number of the first. Returns the indices of the others."""
+
+
+def split_lines(chunks: Iterable[bytes], limits: Limits, sieve: Sieve | None = None) -> Iterator[Records]:
+    """A `sieve` is given large blocks first, for as long as it takes some of their lines."""
+    first_line, blocks = 1, _whole_lines(chunks, limits.record_size)
+    while block := read_at_least(blocks, _SIEVE_BLOCK_BYTES if sieve else 1):
+        lines = Lines(block)
+        if sieve and len(block) in _SIEVED_BYTES:
+            left = sieve(lines, first_line)
+            sieve = sieve if len(left) < len(lines) else None
+            split = (_records(some, (first_line + indices).tolist(), limits) for indices, some in lines.chunks(left))
+            yield from (records for records in split if records.items)
+        elif (records := _records(lines, range(first_line, first_line + len(lines)), limits)).items:
             yield records
+        first_line += len(lines)
+
+
+def find_all(block: bytes, test: Callable[[Any], Any], overlap: int = 0) -> Any:
+    """The offsets at which `test` holds. It is given a stretch at a time, to keep within the processor's cache."""
+    data = np.frombuffer(block, np.uint8)
+    stretches = ((at, data[at : at + _SEARCH_BYTES + overlap]) for at in range(0, len(data), _SEARCH_BYTES))
+    return np.concatenate([np.flatnonzero(test(stretch)) + at for at, stretch in stretches])
 
 
 def _whole_lines(chunks: Iterable[bytes], longest: int) -> Iterator[bytes]:
@@ -36,15 +77,13 @@ def _whole_lines(chunks: Iterable[bytes], longest: int) -> Iterator[bytes]:
         yield b"".join([*pending, b"\n"])
 
 
-def _split_block(block: bytes, first_line: int, limits: Limits) -> tuple[Records, int]:
-    data = np.frombuffer(block, np.uint8)
-    feeds = np.flatnonzero(data == _LINE_FEED)
-    starts = np.concatenate(([0], feeds[:-1] + 1))
-    ends = feeds - (data[feeds - 1] == _CARRIAGE_RETURN)
+def _records(lines: Lines, numbers: Sequence[int], limits: Limits) -> Records:
+    block, starts, ends, feeds = lines.block, lines.starts, lines.ends, lines.feeds
     items: list[Any] = (block.replace(b"\r\n", b"\n") if (ends < feeds).any() else block).split(b"\n")
     items.pop()
 
-    openings = np.searchsorted(np.flatnonzero(data | _BRACKET_TO_BRACE == _OPENING), feeds)
+    data = np.frombuffer(block, np.uint8)
+    openings = np.searchsorted(find_all(block, lambda data: data | _BRACKET_TO_BRACE == _OPENING), feeds)
     unusual = np.diff(openings, prepend=0) > limits.nesting
     unusual |= (data[starts].view(np.int8) <= _SPACE) | (data[ends - 1] <= _SPACE)  # as int8, a BOM is negative
     unusual |= feeds - starts > limits.record_size
@@ -54,6 +93,6 @@ def _split_block(block: bytes, first_line: int, limits: Limits) -> tuple[Records
         has_blank |= not items[index]
 
     if not has_blank:
-        return Records(range(first_line, first_line + len(items)), items, len(block)), len(items)
-    lines = [line for line, item in enumerate(items, first_line) if item]
-    return Records(lines, [item for item in items if item], len(block)), len(items)
+        return Records(numbers, items, len(block))
+    filled = [number for number, item in zip(numbers, items, strict=True) if item]
+    return Records(filled, [item for item in items if item], len(block))

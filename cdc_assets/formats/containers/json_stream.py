@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 
 from cdc_assets.contract.export_rules import Limits
-from cdc_assets.formats.containers.json_lines import split_lines
+from cdc_assets.formats.containers.json_lines import Sieve, split_lines
 from cdc_assets.formats.containers.records import (
     WHITE_SPACE,
     Item,
@@ -39,10 +39,10 @@ def is_json(head: bytes) -> bool:
     return head.lstrip(WHITE_SPACE).startswith(b"{") or _has_object_line(head) or _starts_stream(head)
 
 
-def split_json(head: bytes, text: Iterable[bytes], limits: Limits) -> Iterator[Records]:
+def split_json(head: bytes, text: Iterable[bytes], limits: Limits, sieve: Sieve | None = None) -> Iterator[Records]:
     if not _has_object_line(head) and _starts_stream(head):
         return in_chunks(_split_stream(text, limits))
-    return split_lines(text, limits)
+    return split_lines(text, limits, sieve)
 
 
 def _has_object_line(head: bytes) -> bool:

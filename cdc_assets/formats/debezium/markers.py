@@ -52,7 +52,7 @@ def _read_counts(record: Record, scope: Container[str]) -> dict[Any, int]:
         if name not in scope and name.count(".") > 1:  # SQL Server and Oracle put the database first
             name = name.partition(".")[2]
         counts[name] = counts.get(name, 0) + count
-    return counts
+    return dict(sorted(counts.items()))
 
 
 def _is_count(value: Any) -> bool:

@@ -9,6 +9,7 @@ from msgspec import UNSET, Raw
 from cdc_assets.contract.errors import Blocker
 from cdc_assets.contract.rules import Rules
 from cdc_assets.contract.work import KeptFile
+from cdc_assets.formats.containers.json_lines import Sieve
 from cdc_assets.formats.containers.records import nests_deeper
 from cdc_assets.formats.debezium import flattened
 from cdc_assets.formats.debezium.connectors import CONNECTORS, MYSQL, POSTGRESQL, Connector, guess_connector
@@ -16,6 +17,7 @@ from cdc_assets.formats.debezium.markers import ID_AND_LSN, read_marker
 from cdc_assets.formats.debezium.record import Record, Source, Transaction, parse_record, read_time
 from cdc_assets.formats.debezium.schemas import parse_schema, read_layout
 from cdc_assets.formats.debezium.shortcut import Shortcut
+from cdc_assets.formats.debezium.sieve import PostgresSieve
 from cdc_assets.formats.normal import Framing, MarkKind, Operation, SnapshotMark
 from cdc_assets.formats.part_writer import PartWriter
 from cdc_assets.formats.reading import Event, Layout, Mark, ReadMany, UnreadableRecord, as_name, log_finder
@@ -53,7 +55,9 @@ class DebeziumReader:
         self._layout = lru_cache(_MOST_SCHEMAS)(self._read_layout)
         self._path = ""
         self.shortcut: ReadMany | None = None
-        if not rules.source.log_starts:
+        self.sieve: Sieve | None = None
+        if writer.takes_batches and not rules.source.log_starts:
+            self.sieve = PostgresSieve(self._layout(b"", POSTGRESQL.name), rules.limits.record_size, writer)
             self.shortcut = Shortcut(lambda schema: self._layout(schema, POSTGRESQL.name), writer)
 
     def for_file(self, file: KeptFile) -> Callable[[int, bytes], None]:

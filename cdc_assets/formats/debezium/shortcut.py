@@ -13,17 +13,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cdc_assets.formats.arrays import repeated, to_arrow, to_numpy
 from cdc_assets.formats.batches import Events, Marks, as_event_columns, content_digest
-from cdc_assets.formats.column_files import repeated, to_arrow, to_numpy
 from cdc_assets.formats.debezium.markers import COUNT_LIMIT, marker_says
 from cdc_assets.formats.debezium.record import YEAR_10000_MS
-from cdc_assets.formats.normal import Framing, MarkKind, Operation
+from cdc_assets.formats.debezium.usual import OPERATIONS, Name, piece, positions
+from cdc_assets.formats.normal import Framing, MarkKind
 from cdc_assets.formats.part_writer import PartWriter
-from cdc_assets.formats.positions import MAX_DIGITS, sortable_number
 from cdc_assets.formats.reading import Layout
 from cdc_assets.formats.types.plain import LONGEST_INTEGER, check_integers, exact_decoder
 
-_OPERATIONS = {"r": Operation.SNAPSHOT, "c": Operation.INSERT, "u": Operation.UPDATE, "d": Operation.DELETE}
 _ID_AND_LSN = r"^[0-9]{1,40}:[1-9][0-9]{0,18}$"
 _SEQUENCE = r'^\["[1-9][0-9]{0,18}","[0-9]+"\]$'
 _PATTERNS: dict[Framing, dict[str, str]] = {
@@ -37,18 +36,16 @@ _EVENT_FIELDS = (
 )
 _MARKER_FIELDS = ("index", "id", "ts_ms", "counts", "says")
 _MOST_MISSES = 64
-_PREFIX_BY_LENGTH = to_arrow(["", *(sortable_number(10**zeros)[0] for zeros in range(MAX_DIGITS))], pa.string())
 
-_Name = Annotated[str, msgspec.Meta(min_length=1)]
 _Number = Annotated[int, msgspec.Meta(ge=0, lt=2**63 - 1)]
 _Millis = Annotated[int, msgspec.Meta(gt=0, lt=YEAR_10000_MS)]
 
 
 class _Source(msgspec.Struct, gc=False):
     connector: Literal["postgresql"]
-    name: _Name
-    schema: _Name
-    table: _Name
+    name: Name
+    schema: Name
+    table: Name
     ts_ms: _Millis
     lsn: _Number
     sequence: str
@@ -62,7 +59,7 @@ class _Transaction(msgspec.Struct, gc=False):
 
 
 class _Count(msgspec.Struct, gc=False):
-    data_collection: _Name
+    data_collection: Name
     event_count: Annotated[int, msgspec.Meta(ge=0, lt=COUNT_LIMIT)]
 
 
@@ -149,7 +146,7 @@ class Shortcut:
             taken += (
                 index,
                 f"{source.schema}.{source.table}",
-                _OPERATIONS[record.op],
+                OPERATIONS[record.op],
                 source.lsn,
                 source.sequence,
                 source.ts_us if source.ts_us // 1000 == source.ts_ms else source.ts_ms * 1000,
@@ -170,7 +167,7 @@ def _counts(listed: list[_Count] | None) -> dict[str, int] | None:
         if count.data_collection in counts or count.data_collection.count(".") > 1:
             return None
         counts[count.data_collection] = count.event_count
-    return counts
+    return dict(sorted(counts.items()))
 
 
 def _by_column(values: list[Any], names: Sequence[str]) -> dict[str, Any]:
@@ -194,11 +191,11 @@ def _events(framing: Framing, record_ids: Any, columns: dict[str, Any]) -> Event
     count, is_change = len(record_ids), framing != Framing.ALONE
     finished = {
         "record_id": record_ids,
-        "position": _positions(_integers(columns["lsn"]).cast(pa.string())),
+        "position": positions(_integers(columns["lsn"]).cast(pa.string())),
         "transaction_id": columns["transaction_id"],
         "framing": repeated(framing, count),
         "commits_later": np.full(count, is_change),
-        "previous_commit": _positions(_piece(columns["sequence"], '"', 1)) if is_change else [None] * count,
+        "previous_commit": positions(piece(columns["sequence"], '"', 1)) if is_change else [None] * count,
         "committed_at": _integers(columns["committed_at"]),
         "content": _integers(columns["content"]),
     }
@@ -211,8 +208,8 @@ def _marks(record_ids: Any, columns: dict[str, Any]) -> Marks:
     shared = {
         "record_id": record_ids,
         "kind": [end if counts else begin for counts in columns["counts"]],
-        "transaction_id": _piece(columns["id"], ":", 0),
-        "position": _positions(_piece(columns["id"], ":", 1)),
+        "transaction_id": piece(columns["id"], ":", 0),
+        "position": positions(piece(columns["id"], ":", 1)),
         "committed_at": [millis and millis * 1000 for millis in columns["ts_ms"]],
         "needs_begin": np.zeros(len(record_ids), bool),
     }
@@ -221,15 +218,3 @@ def _marks(record_ids: Any, columns: dict[str, Any]) -> Marks:
 
 def _integers(values: list[int]) -> pa.Array:
     return to_arrow(np.fromiter(values, np.int64, len(values)), pa.int64())
-
-
-def _positions(numerals: pa.Array) -> pa.Array:
-    """As `sortable_number` spells them."""
-    prefixes = _PREFIX_BY_LENGTH.take(pc.binary_length(numerals))
-    return pc.binary_join_element_wise(prefixes, numerals, _PREFIX_BY_LENGTH[0])
-
-
-def _piece(texts: pa.Array, separator: str, index: int) -> pa.Array:
-    """Each text must have that many pieces."""
-    pieces = pc.split_pattern(texts, separator, max_splits=index + 1)
-    return pieces.values.take(to_arrow(to_numpy(pieces.offsets)[:-1] + index, pa.int64()))
