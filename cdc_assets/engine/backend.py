@@ -43,7 +43,7 @@ class DuckDbBackend:
     def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
         self.renderers: Workers = InlineWorkers()  # each task uses every core by itself
         self._connection = connection
-        connection.execute("set preserve_insertion_order = false")
+        connection.execute("set preserve_insertion_order = false; set parquet_metadata_cache = true")
         connection.execute(sql_text("macros").replace("create macro", "create or replace temporary macro"))
 
     def scan(self, name: str, parquet_files: Sequence[Path]) -> None:

@@ -120,6 +120,7 @@ def _slice_contributions(build: Build) -> None:
             workspace.derive("lineage", "lineage_doubled")
             if not workspace.select("select 1 from lineage where has_moved limit 1"):
                 break
+    workspace.view("writes")
     workspace.derive("needed_steps")
 
     owners: list[str] = []

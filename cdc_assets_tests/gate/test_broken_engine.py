@@ -36,7 +36,7 @@ FAULTS = {
         "ledger",
     ),
     "a deleted row that stays": (
-        break_sql("needed_steps", "steps.ended_turn is null as", "not steps.is_partial as"),
+        break_sql("writes", "steps.ended_turn is null as", "not steps.is_partial as"),
         "public.a",
     ),
     "a null for a kept value": (

@@ -5,6 +5,7 @@ with images as (
         record_id, shape_id, image, cast(null as varchar) as unfilled, transaction_id, operation, committed_at,
         case when operation = 'snapshot' then spelled(position) end as commit_text
     from ledger
+    where record_id in (select record_id from needed_steps)  -- so that a join which spills has less to spill
 
     union all
 

@@ -9,14 +9,11 @@ create macro just_after(point, id) as point || chr(2) || coalesce(id, '');
 -- The position that a commit stands at, or just after.
 create macro known_position(point) as split_part(point, chr(2), 1);
 
-create macro spelled(point) as nullif(
-    case
-        when strpos(point, chr(2)) + strpos(point, chr(4)) = 0 then substr(point, 2)
-        when strpos(known_position(point), chr(4)) > 0 then split_part(known_position(point), chr(4), 2)
-        else substr(known_position(point), 2)
-    end,
-    ''
-);
+create macro spelled(point) as case
+    when point > 'A' and strpos(point, chr(2)) + strpos(point, chr(4)) = 0 then substr(point, 2)
+    when strpos(known_position(point), chr(4)) > 0 then nullif(split_part(known_position(point), chr(4), 2), '')
+    else nullif(substr(known_position(point), 2), '')
+end;
 
 -- An event's turn is one value that sorts as its commit, its position and its rank do. A snapshot row's is ''.
 create macro turn_of(commit_position, point, tie_break) as commit_position || chr(1) || point || chr(1) || tie_break;
