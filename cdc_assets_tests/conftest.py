@@ -4,6 +4,9 @@ import itertools
 
 import pytest
 
+from cdc_assets.formats.containers import json_lines, sheets
+from cdc_assets.formats.debezium import sieve
+
 pytest.register_assert_rewrite("cdc_assets_tests.support")
 
 
@@ -14,3 +17,11 @@ def workspace(tmp_path):
 
     numbers = itertools.count(1)
     return lambda rules, engine=None: Workspace(tmp_path / f"workspace-{next(numbers)}", rules, engine)
+
+
+@pytest.fixture
+def eager_sieve(monkeypatch):
+    """Has the engine read even a few lines as sheets."""
+    monkeypatch.setattr(json_lines, "_SIEVED_BYTES", range(2**30))
+    monkeypatch.setattr(sheets, "FEWEST_LINES", 1)
+    monkeypatch.setattr(sieve, "_FEWEST_ROWS", 1)

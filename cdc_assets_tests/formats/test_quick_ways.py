@@ -6,7 +6,6 @@ import re
 
 import pytest
 
-from cdc_assets.formats.containers import json_lines, sheets
 from cdc_assets.formats.debezium import reader, sieve
 from cdc_assets.formats.debezium.shortcut import Shortcut
 from cdc_assets_tests.support import UNAVAILABLE, rules_for
@@ -85,11 +84,8 @@ def assert_alike(quickly, plainly):
 
 
 @pytest.fixture
-def lines_left(read, monkeypatch):
+def lines_left(read, monkeypatch, eager_sieve):
     """Reads the records both ways, and counts those that `way` left to the reader."""
-    monkeypatch.setattr(json_lines, "_SIEVED_BYTES", range(2**30))
-    monkeypatch.setattr(sheets, "FEWEST_LINES", 1)
-    monkeypatch.setattr(sieve, "_FEWEST_ROWS", 1)
     rules = rules_for("a")
     rules["tables"]["public.a"]["columns"] = {"n": "SMALLINT"}
 

@@ -41,13 +41,12 @@ Sieve = Callable[[Lines, int], Any]
 
 
 def split_lines(chunks: Iterable[bytes], limits: Limits, sieve: Sieve | None = None) -> Iterator[Records]:
-    """A `sieve` is given large blocks first, for as long as it takes some of their lines."""
+    """A `sieve` is offered each large block first."""
     first_line, blocks = 1, _whole_lines(chunks, limits.record_size)
     while block := read_at_least(blocks, _SIEVE_BLOCK_BYTES if sieve else 1):
         lines = Lines(block)
         if sieve and len(block) in _SIEVED_BYTES:
             left = sieve(lines, first_line)
-            sieve = sieve if len(left) < len(lines) else None
             split = (_records(some, (first_line + indices).tolist(), limits) for indices, some in lines.chunks(left))
             yield from (records for records in split if records.items)
         elif (records := _records(lines, range(first_line, first_line + len(lines)), limits)).items:
