@@ -89,6 +89,11 @@ class Build:
         return self.progress.earlier is not None
 
     @property
+    def is_load(self) -> bool:
+        """Whether the snapshot was read while changes went on."""
+        return self.rules.source.begins == "overlapping_snapshot"
+
+    @property
     def policy(self) -> Policy:
         return Policy(self.rules, self.progress.boundaries)
 

@@ -71,7 +71,7 @@ def _resets(build: Build) -> Iterator[Finding]:
             yield Finding(Problem(Reason.POSITION_RESET, subject=", ".join(sorted(names))), None, [])
 
     snapshots = [snapshot for snapshot in progress.snapshots if snapshot.position <= progress.cutoff]
-    if build.rules.rules.later_snapshot == "ignore" and build.rules.source.begins != "overlapping_snapshot":
+    if build.rules.rules.later_snapshot == "ignore" and not build.is_load:
         snapshots = snapshots[:1] if build.rules.source.begins == "snapshot" else []
     workspace.put("snapshots", ((s.position, s.taken_at) for s in snapshots), position=pa.string(), taken_at=pa.int64())
     overtaken = {position for (position,) in workspace.fetch("overtaken_snapshots")}

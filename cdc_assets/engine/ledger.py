@@ -18,11 +18,10 @@ from cdc_assets.formats.positions import spelled
 
 def build_ledger(build: Build, parts: list[KeptPart]) -> None:
     rules, workspace, progress = build.rules, build.workspace, build.progress
-    is_load = rules.source.begins == "overlapping_snapshot"
     workspace.configure(
         is_incremental=build.is_incremental,
-        is_load=is_load,
-        upserts=is_load or rules.rules.not_live == "upsert",
+        is_load=build.is_load,
+        upserts=build.is_load or rules.rules.not_live == "upsert",
         needs_proof=rules.rules.completeness == "proven",
         keeps_deleted=rules.rules.deleted_rows == "keep",
         skips_transactions=rules.rules.block == "skip_transaction",

@@ -20,9 +20,8 @@ def order_events(build: Build) -> None:
     _place_transactions(build)
     _set_cutoff(build)
     _find_boundaries(build)
-    is_load = build.rules.source.begins == "overlapping_snapshot"
     may_tie = build.workspace.select("select 1 from copies where has_neighbour or has_rival limit 1")
-    build.workspace.derive("displaced_events", only_if=is_load or bool(may_tie))
+    build.workspace.derive("displaced_events", only_if=build.is_load or bool(may_tie))
     build.workspace.derive("ordered_events")
     _judge_shapes(build)
     build.workspace.view("judged_events")

@@ -13,7 +13,7 @@ from cdc_assets.contract.disk import sync
 from cdc_assets.contract.rules import Rules
 from cdc_assets.contract.seal import Seal, fingerprint
 from cdc_assets.contract.work import KeptFile, Workers
-from cdc_assets.formats.batching import plan_batches, reads_files_alone
+from cdc_assets.formats.file_groups import plan_batches, reads_files_alone
 from cdc_assets.formats.normal import Part, PartFacts
 from cdc_assets.formats.part import read_part
 

@@ -9,7 +9,7 @@ from typing import Any
 from cdc_assets.contract.errors import Blocker
 from cdc_assets.contract.rules import Rules
 from cdc_assets.contract.work import KeptFile
-from cdc_assets.formats.batching import by_delta_root, reads_files_alone
+from cdc_assets.formats.file_groups import by_delta_root, reads_files_alone
 from cdc_assets.formats.normal import MarkKind, Operation
 from cdc_assets.formats.part_writer import PartWriter
 from cdc_assets.formats.positions import spelled

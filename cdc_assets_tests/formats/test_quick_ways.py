@@ -3,6 +3,7 @@
 import copy
 import json
 import re
+import tracemalloc
 
 import pytest
 
@@ -86,10 +87,10 @@ def assert_alike(quickly, plainly):
 @pytest.fixture
 def lines_left(read, monkeypatch, eager_sieve):
     """Reads the records both ways, and counts those that `way` left to the reader."""
-    rules = rules_for("a")
-    rules["tables"]["public.a"]["columns"] = {"n": "SMALLINT"}
 
-    def compare(way, records):
+    def compare(way, records, **limits):
+        rules = rules_for("a") | {"limits": limits}
+        rules["tables"]["public.a"]["columns"] = {"n": "SMALLINT"}
         left, take = [], way.__call__
         with monkeypatch.context() as patch:
             patch.setattr(way, "__call__", lambda *arguments: left.append(take(*arguments)) or left[-1])
@@ -127,3 +128,25 @@ def test_odd_spellings_read_alike_in_sheets(lines_left, usual, spelling):
 def test_a_block_with_invalid_json_has_no_sheet(lines_left, text):
     lines = [json.dumps(USUAL[0]), *with_texts(USUAL[0], [text])][:8]
     assert lines_left(sieve.PostgresSieve, lines) == len(lines)
+
+
+@pytest.mark.parametrize(("spare_bytes", "left"), [(0, 5), (1, 1)])
+def test_a_carriage_return_counts_towards_the_limit(lines_left, spare_bytes, left):
+    line = json.dumps(USUAL[0])
+    assert lines_left(sieve.PostgresSieve, [line + "\r"] * 5, record_size=len(line) + spare_bytes) == left
+
+
+def test_a_value_that_spans_lines_is_in_no_sheet(lines_left):
+    start = '{"status": "BEGIN", "id": "9:1", "event_count":'
+    assert lines_left(sieve.PostgresSieve, [*[start + " 1}"] * 3, start, "12345}"]) == 2
+
+
+@pytest.mark.parametrize("odd", ["\n" * 600_000, json.dumps(USUAL[0]) + " " * 300_000], ids=["blank", "padded"])
+def test_odd_lines_take_little_memory(read, odd):
+    tracemalloc.start()
+    try:
+        part = read([json.dumps(USUAL[2]), odd, *[json.dumps(USUAL[0])] * 2000])
+        assert tracemalloc.get_traced_memory()[1] < 60 * 2**20
+    finally:
+        tracemalloc.stop()
+    assert len(part.events) == 2001 + (odd[0] == "{")

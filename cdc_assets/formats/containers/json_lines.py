@@ -7,12 +7,13 @@ import numpy as np
 
 from cdc_assets.contract.export_rules import Limits
 from cdc_assets.formats.arrays import cut_at, joined_bytes, take
-from cdc_assets.formats.containers.records import CHUNK_BYTES, Records, checked, is_utf8, read_at_least
+from cdc_assets.formats.containers.records import CHUNK_BYTES, Records, checked, is_utf8
 
 _LINE_FEED, _CARRIAGE_RETURN, _SPACE, _OPENING = b"\n\r {"
 _BRACKET_TO_BRACE = ord("{") - ord("[")
 _SIEVED_BYTES = range(2**18, 2**30)
 _SIEVE_BLOCK_BYTES = 12 * 2**20
+_LINE_BYTES = 100  # about what the arrays and objects for a line take, however short it is
 _SEARCH_BYTES = 2**18
 
 
@@ -31,7 +32,7 @@ class Lines:
     def chunks(self, indices: Any) -> Iterator[tuple[Any, "Lines"]]:
         """Some of the lines, a few at a time, with their indices."""
         whole = cut_at(self.block, np.append(self.starts, len(self.block)))
-        chunk_numbers = np.cumsum((self.feeds - self.starts)[indices]) // CHUNK_BYTES
+        chunk_numbers = np.cumsum(np.maximum(self.feeds - self.starts, _LINE_BYTES)[indices]) // CHUNK_BYTES
         for some in np.split(indices, np.flatnonzero(np.diff(chunk_numbers)) + 1) if len(indices) else ():
             yield some, Lines(joined_bytes(take(whole, some)))
 
@@ -43,7 +44,7 @@ Sieve = Callable[[Lines, int], Any]
 def split_lines(chunks: Iterable[bytes], limits: Limits, sieve: Sieve | None = None) -> Iterator[Records]:
     """A `sieve` is offered each large block first."""
     first_line, blocks = 1, _whole_lines(chunks, limits.record_size)
-    while block := read_at_least(blocks, _SIEVE_BLOCK_BYTES if sieve else 1):
+    while block := _gathered(blocks) if sieve else next(blocks, b""):
         lines = Lines(block)
         if sieve and len(block) in _SIEVED_BYTES:
             left = sieve(lines, first_line)
@@ -59,6 +60,14 @@ def find_all(block: bytes, test: Callable[[Any], Any], overlap: int = 0) -> Any:
     data = np.frombuffer(block, np.uint8)
     stretches = ((at, data[at : at + _SEARCH_BYTES + overlap]) for at in range(0, len(data), _SEARCH_BYTES))
     return np.concatenate([np.flatnonzero(test(stretch)) + at for at, stretch in stretches])
+
+
+def _gathered(blocks: Iterator[bytes]) -> bytes:
+    gathered, size = [], 0
+    while size < _SIEVE_BLOCK_BYTES and (block := next(blocks, None)):
+        gathered.append(block)
+        size += max(len(block), _LINE_BYTES * int(np.count_nonzero(np.frombuffer(block, np.uint8) == _LINE_FEED)))
+    return b"".join(gathered)
 
 
 def _whole_lines(chunks: Iterable[bytes], longest: int) -> Iterator[bytes]:

@@ -3,7 +3,7 @@
 A producer writes most of its records after a few *stencils*: the same text, but for a scalar in each slot. The lines of
 one stencil are a *sheet*. Nothing here parses a value. A line is known to be its stencil, filled with scalars, because
 
-- msgspec finds the block to be valid JSON,
+- msgspec finds the block to be a series of valid JSON values, so each line is a run of whole tokens in a valid order,
 - the line has just the stencil's names, so no slot holds a member,
 - the text between the slots is the stencil's, byte for byte, and
 - no slot starts or ends with a bracket or a space.
@@ -33,7 +33,7 @@ _QUOTE, _COLON, _BACKSLASH, _SPACE, _OPENING, _CLOSING = b'":\\ {}'
 _STENCILS_PER_SIGNATURE = 3
 _DEEPEST = 3
 _WORD = 8
-_NAMES_PER_STEP = 30_000  # so that the arrays of one step stay in the processor's cache
+_GLUE_PER_STEP = 400_000  # so that the arrays of one step stay in the processor's cache
 _MEMBER = re.compile(rb'"([^"\\,}\s][^"\\]*)"(: ?)(?:(?=[\[{])|("(?:[^"\\]|\\.)*+"|[\w.+-]+))')
 _validate = msgspec.json.Decoder(msgspec.Raw).decode_lines
 
@@ -82,7 +82,7 @@ def find_sheets(lines: Lines, longest: int) -> Iterator[Sheet]:
     first_colons = np.searchsorted(colons, np.append(lines.starts, len(lines.block)))
     counts = np.diff(first_colons)
     signatures = np.diff(np.append(0, np.cumsum(signatures))[first_colons]) + (counts << 40)
-    signatures[(lines.ends - lines.starts > longest) | (counts == 0) | (lines.ends > last_word)] = 0
+    signatures[(lines.feeds - lines.starts > longest) | (counts == 0) | (lines.ends >= last_word)] = 0
     words = np.ndarray(last_word, np.uint64, lines.block, strides=1)
 
     for signature, count in zip(*np.unique(signatures, return_counts=True), strict=True):
@@ -92,8 +92,9 @@ def find_sheets(lines: Lines, longest: int) -> Iterator[Sheet]:
                 break
             sample, is_match = unmatched[0], np.zeros(len(unmatched), bool)
             stencil = _stencil_of(lines.block[lines.starts[sample] : lines.ends[sample]])
-            if stencil and stencil.name_count == counts[sample]:
-                steps = np.array_split(unmatched, len(unmatched) * stencil.name_count // _NAMES_PER_STEP + 1)
+            if stencil and stencil.name_count == counts[sample] and sum(map(len, stencil.glue)) < _GLUE_PER_STEP:
+                per_step = _GLUE_PER_STEP // sum(map(len, stencil.glue)) + 1
+                steps = np.split(unmatched, range(per_step, len(unmatched), per_step))
                 matches = [_match(stencil, lines, step, colons, first_colons[step], words) for step in steps]
                 is_match, edges = (np.concatenate(parts) for parts in zip(*matches, strict=True))
                 if len(edges) >= FEWEST_LINES:

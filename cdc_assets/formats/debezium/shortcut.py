@@ -23,12 +23,12 @@ from cdc_assets.formats.part_writer import PartWriter
 from cdc_assets.formats.reading import Layout
 from cdc_assets.formats.types.plain import LONGEST_INTEGER, check_integers, exact_decoder
 
-_ID_AND_LSN = r"^[0-9]{1,40}:[1-9][0-9]{0,18}$"
-_SEQUENCE = r'^\["[1-9][0-9]{0,18}","[0-9]+"\]$'
+_DECODED_ID = r"^[0-9]{1,40}:[1-9][0-9]{0,18}$"
+_DECODED_SEQUENCE = r'^\["[1-9][0-9]{0,18}","[0-9]+"\]$'
 _PATTERNS: dict[Framing, dict[str, str]] = {
     Framing.ALONE: {},
-    Framing.LOOSE: {"sequence": _SEQUENCE},
-    Framing.FRAMED: {"sequence": _SEQUENCE, "block_id": _ID_AND_LSN},
+    Framing.LOOSE: {"sequence": _DECODED_SEQUENCE},
+    Framing.FRAMED: {"sequence": _DECODED_SEQUENCE, "block_id": _DECODED_ID},
 }
 _EVENT_FIELDS = (
     *("index", "table_name", "operation", "lsn", "sequence", "committed_at", "block_id", "transaction_id"),
@@ -101,7 +101,7 @@ class Shortcut:
             if columns := _usual(_by_column(values, _EVENT_FIELDS), _PATTERNS[framing]):
                 is_left[columns["index"]] = False
                 self._writer.add_events(_events(framing, record_ids[columns["index"]], columns))
-        if columns := _usual(_by_column(markers, _MARKER_FIELDS), {"id": _ID_AND_LSN}):
+        if columns := _usual(_by_column(markers, _MARKER_FIELDS), {"id": _DECODED_ID}):
             is_left[columns["index"]] = False
             self._writer.add_marks(_marks(record_ids[columns["index"]], columns))
         return np.flatnonzero(is_left).tolist()

@@ -1,4 +1,4 @@
-"""How PostgreSQL's usual records spell their positions, read a column at a time."""
+"""How PostgreSQL's usual records are spelled, for the readers that take them a column at a time."""
 
 from typing import Annotated, Any
 
