@@ -8,14 +8,14 @@ from cdc_assets.contract.work import KeptFile, Workers
 from cdc_assets.replay.account import Account
 from cdc_assets.replay.assembly import AssemblyTask
 from cdc_assets.replay.columns import lay_out
-from cdc_assets.replay.fold import Folded, Plan
+from cdc_assets.replay.fold import Folded
 from cdc_assets.replay.folding import Folding
 from cdc_assets.replay.intake import Held, Intake, Past, plan_intake, take_in
 from cdc_assets.replay.job import Job, Redo, add_counts, greatest
-from cdc_assets.replay.kept import keep_parquet
 from cdc_assets.replay.layers import Stack, add_layers, merging
-from cdc_assets.replay.ledger import ledger_rows
+from cdc_assets.replay.ledger import keep_ledger
 from cdc_assets.replay.ordering import Ordering
+from cdc_assets.replay.plan import Plan
 from cdc_assets.replay.points import NEVER, NOWHERE, Point, at, position_of, through
 from cdc_assets.replay.publishing import PartTask
 from cdc_assets.replay.records import Position
@@ -164,4 +164,4 @@ class Advance:
             tasks += [replace(empty, ended=[path]) for fold in folds for path in fold.ended.get(table, [])]
         add_layers(state.stacks, tasks, self._workers, {})
         if not state.ledger:
-            state.ledger = [keep_parquet(job.new_file("parquet"), ledger_rows(job, "", []))]
+            state.ledger = [keep_ledger(job, [])]

@@ -1,27 +1,35 @@
 """The second round: assemble one shard's transactions, judge them, and deal their events out by key."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from operator import attrgetter
 from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from cdc_assets.contract.reasons import Reason
 from cdc_assets.contract.reports import Problem
+from cdc_assets.replay.calm_transactions import Calm, find_calm
+from cdc_assets.replay.columnar.buffers import of_bytes
+from cdc_assets.replay.columnar.frames import Frame
+from cdc_assets.replay.columnar.vectors import Mask, above, as_column, given, take, where
+from cdc_assets.replay.dealing import Dealer, Placed, pair_spots_in
 from cdc_assets.replay.findings import AT_BOOTSTRAP, Finding
+from cdc_assets.replay.forms import EVENTS, MARKERS, MEMBERS, OPERATION
 from cdc_assets.replay.intake import Held
-from cdc_assets.replay.job import SLOTS, Job, Tallies, slot_of, without_cycle_search
+from cdc_assets.replay.job import Job, Tallies, add_counts, slots_of, without_cycle_search
 from cdc_assets.replay.kept import keep
-from cdc_assets.replay.points import NEVER, NOWHERE, Point, at
-from cdc_assets.replay.records import DELETES, INSERTS, START, Event, Marker, Position
-from cdc_assets.replay.sharding import Knot, read_routes
+from cdc_assets.replay.points import NEVER, NOWHERE, Point
+from cdc_assets.replay.records import START, Marker, Member, Position
 from cdc_assets.replay.snapshots import Beginning
-from cdc_assets.replay.spill import Shard, Spill, spill_all
-from cdc_assets.replay.timeline import NO_REACH, Commit, Course, Numbered, Reach, reaches_in
+from cdc_assets.replay.spill import Items, Shard, Spill, spill_frame, spill_items
+from cdc_assets.replay.timeline import COMMITS, NO_REACH, PLACES, Commit, Course, Numbered, Reach, reaches_in
 from cdc_assets.replay.transactions import Flaw, Transaction, Transactions
 
-_CACHED_BYTES = 48 * 2**20
-_FLUSH_EVENTS = 50_000
+FEW_RECORDS = 200
+"""For fewer than this, looking for calm transactions costs more than it saves."""
+_UNPACKED_TOGETHER = 20_000
 
 
 @dataclass(frozen=True)
@@ -62,31 +70,57 @@ class Assembly:
 
 @without_cycle_search()
 def assemble(task: AssemblyTask) -> Assembly:
-    shard = Shard(task.events, task.shard, Event)
-    cached = list(shard.pieces()) if shard.size <= _CACHED_BYTES else None
-    transactions = Transactions(Shard(task.markers, task.shard, Marker))
-    pair_spots = _gather(cached or shard.pieces(), transactions)
-    assembly = Assembly()
-    _Judge(task, assembly).judge(transactions)
-    _Dealer(task, assembly, pair_spots).deal(cached or shard.pieces(), transactions)
+    job, shard, assembly = task.job, Shard(task.events, task.shard, EVENTS), Assembly()
+    members, pair_spots = _gather(shard)
+    markers = Shard(task.markers, task.shard, MARKERS).whole()
+    judge = _Judge(task, assembly)
+    placed = Placed.nowhere(len(members))
+    if len(members) + len(markers) >= FEW_RECORDS:
+        calm = find_calm(members, markers, task.beginning, task.hold_from)
+        judge.accept(calm)
+        placed = Placed(calm.commits, calm.is_marked, placed.is_held)
+        markers = calm.other_markers
+    is_left = ~given(placed.commits)
+    others = where(members, is_left)
+    transactions = Transactions(MARKERS.unpack(markers))
+    for member in _unpack(others):
+        transactions.add(member)
+    transactions.close()
+    judge.judge(transactions)
+    if len(others):
+        placed = _place(others, is_left, transactions, placed, task.hold_from)
+    dealer = Dealer(job, task.spread, task.routes, pair_spots)
+    dealer.deal(shard.frames(), placed)
+    assembly.events, assembly.knots, assembly.held.events = dealer.close()
+    assembly.truncated = dealer.truncated
     return assembly
 
 
-def _gather(pieces: Iterable[list[Event]], transactions: Transactions) -> set[tuple[str, Position | None]]:
-    """Add each change to its transaction. Returns where an insert may need the row that a delete removed."""
-    spots = set()
-    for piece in pieces:
-        for event in piece:
-            if event.operation == "snapshot":
-                continue
-            if event.transaction is None:
-                transactions.add_lone(event)
-            else:
-                transactions.named(event.transaction, event.position).add(event)
-            if event.unavailable and event.operation in INSERTS:
-                spots.add((event.table, event.position))
-    transactions.close()
-    return spots
+def _gather(shard: Shard) -> tuple[Frame, set[tuple[str, Position | None]]]:
+    """The changes without their images, and where an insert may need the row that a delete removed."""
+    members, pair_spots = [], set()
+    for piece in shard.pieces():
+        changes = np.flatnonzero(~OPERATION.among(piece["operation"], ["snapshot"]))
+        members.append(take(MEMBERS.select(piece), changes))  # a copy, which lets go of the piece
+        pair_spots |= pair_spots_in(piece)
+    return MEMBERS.join(members), pair_spots
+
+
+def _unpack(members: Frame) -> Iterator[Member]:
+    for start in range(0, len(members), _UNPACKED_TOGETHER):
+        yield from MEMBERS.unpack(members.slice(start, _UNPACKED_TOGETHER))
+
+
+def _place(members: Frame, rows: Mask, transactions: Transactions, placed: Placed, hold_from: Point) -> Placed:
+    """Fill in the rows of `placed` that belong to these members."""
+    commits, is_marked, is_held = [], [], []
+    for member in _unpack(members):
+        transaction = transactions.of(member)
+        commits.append(transaction.commit if member.position or transaction.ends else NOWHERE)
+        is_marked.append(bool(transaction.ends) or transaction.awaits_end)
+        is_held.append(transaction.commit >= hold_from)
+    placed.is_marked[rows], placed.is_held[rows] = is_marked, is_held
+    return placed._replace(commits=pc.replace_with_mask(placed.commits, as_column(rows), of_bytes(commits)))
 
 
 class _Judge:
@@ -97,10 +131,30 @@ class _Judge:
         self._links: set[Position | None] = set()
         self._ends: set[Position | None] = set()
         self._contradicted: set[Position] = set()
+        self._calm_timeline: list[Frame] = []
+        self._calm_links: list[pa.Array] = []
+        self._calm_ends: list[pa.Array] = []
+
+    def accept(self, calm: Calm) -> None:
+        """Note of all these at once what `_judge_one` notes of a transaction without a flaw."""
+        assembly, course, beginning = self._assembly, self._assembly.course, self._task.beginning
+        points = calm.timeline["point"]
+        course.last_ended = pc.max(where(points, calm.is_ended)).as_py() or NOWHERE
+        assembly.last_unended = pc.max(where(points, ~calm.is_ended)).as_py() or NOWHERE
+        course.frontier = max(course.last_ended, assembly.last_unended)
+        assembly.first_commit = pc.min(points).as_py() or NEVER
+        is_covered = given(calm.event_times) & ~above(points, beginning.counted_times.last)
+        covered = (where(column, is_covered).to_pylist() for column in (points, calm.event_times))
+        self._contradicted.update(*map(beginning.counted_times.contradicted_by, *covered))
+        self._calm_timeline.append(where(calm.timeline, ~above(points, beginning.cutoff)))
+        self._calm_links.append(calm.links)
+        self._calm_ends.append(calm.ends)
+        self._numbered += calm.numbered
+        add_counts(assembly.tallies, calm.tallies)
 
     def judge(self, transactions: Transactions) -> None:
         task, job, assembly = self._task, self._job, self._assembly
-        neighbours = dict(Shard(task.neighbours, 0, tuple[str, Position]))
+        neighbours = dict(Items(task.neighbours, tuple[str, Position]))
         settled, held = [], []
         for transaction in transactions:
             transaction.place(task.beginning, neighbours, job.proves_completeness)
@@ -115,12 +169,14 @@ class _Judge:
         for position in self._contradicted:
             problem = Problem(Reason.POSITION_RESET.value, position=job.spell(position))
             assembly.findings.append(Finding(problem, AT_BOOTSTRAP))
-        self._timeline.sort(key=attrgetter("point"))
-        [assembly.reach] = reaches_in(self._timeline, [NEVER])
-        assembly.timeline = spill_all(job.new_scratch_file(), self._timeline)
-        assembly.numbered = spill_all(job.new_scratch_file(), self._numbered)
-        assembly.links, assembly.ends = self._spill_positions(self._links), self._spill_positions(self._ends)
-        assembly.course.last_end = max(filter(None, self._ends), default=START)
+        timeline = COMMITS.join([*self._calm_timeline, COMMITS.pack(self._timeline)])
+        [assembly.reach] = reaches_in(timeline, [NEVER])
+        assembly.timeline = spill_frame(job.new_scratch_file(), timeline)
+        assembly.numbered = spill_items(job.new_scratch_file(), self._numbered)
+        links = pa.concat_arrays([*self._calm_links, of_bytes(list(filter(None, self._links)))])
+        ends = pa.concat_arrays([*self._calm_ends, of_bytes(list(filter(None, self._ends)))])
+        assembly.links, assembly.ends = self._spill_positions(links), self._spill_positions(ends)
+        assembly.course.last_end = pc.max(ends).as_py() or START
 
     def _judge_one(self, transaction: Transaction) -> None:
         assembly, course, beginning = self._assembly, self._assembly.course, self._task.beginning
@@ -173,81 +229,19 @@ class _Judge:
     def _count(self, markers: list[Marker]) -> None:
         said = [(m.is_end, m.transaction, m.position, m.counts, m.total) for m in markers if not m.implied]
         distinct = len(set(said))
-        self._assembly.tallies = {(None, "control"): distinct, (None, "repeat"): len(said) - distinct}
+        tallies: Tallies = {(None, "control"): distinct, (None, "repeat"): len(said) - distinct}
+        add_counts(self._assembly.tallies, tallies)
 
     def _hold(self, held: list[Transaction], transactions: Transactions) -> None:
         markers = [marker for transaction in held for marker in (*transaction.begins, *transaction.ends)]
-        self._assembly.held.markers = [keep(path) for path in spill_all(self._job.new_file("held"), markers)]
+        self._assembly.held.markers = [
+            keep(path) for path in spill_frame(self._job.new_file("held"), MARKERS.pack(markers))
+        ]
         for name in {transaction.id for transaction in held}:
             if name is not None and all(each.commit >= self._task.hold_from for each in transactions.sharing(name)):
                 self._assembly.held.ids.add(name)
 
-    def _spill_positions(self, positions: set[Position | None]) -> list[Path]:
+    def _spill_positions(self, positions: pa.Array) -> list[Path]:
         spill = Spill(self._job.new_scratch_file())
-        for position in filter(None, positions):
-            spill.shards[slot_of(position) % self._task.shard_count].append(position)
+        spill.deal(PLACES.of_columns(len(positions), position=positions), slots_of(positions) % self._task.shard_count)
         return spill.close()
-
-
-class _Dealer:
-    """Gives each event its commit, and spills it to the shard that folds its key."""
-
-    def __init__(self, task: AssemblyTask, assembly: Assembly, pair_spots: set[tuple[str, Position | None]]) -> None:
-        self._task, self._assembly, self._pair_spots = task, assembly, pair_spots
-        self._routes = read_routes(task.routes)
-        self._spill = Spill(task.job.new_scratch_file())
-        self._held: list[Event] = []
-        self._knots: list[Knot] = []
-        self._at_spot: defaultdict[tuple[str, Position | None], list[tuple[str, bool]]] = defaultdict(list)
-
-    def deal(self, pieces: Iterable[list[Event]], transactions: Transactions) -> None:
-        job, assembly, waiting = self._task.job, self._assembly, 0
-        for piece in pieces:
-            self._deal_piece(piece, transactions)
-            if (waiting := waiting + len(piece)) >= _FLUSH_EVENTS:
-                self._spill.flush()
-                waiting = 0
-        for (table, _), members in self._at_spot.items():
-            if any(is_delete for _, is_delete in members):
-                self._knots.append((table, [key for key, _ in members]))
-        assembly.events = self._spill.close()
-        assembly.knots = spill_all(job.new_scratch_file(), self._knots)
-        assembly.held.events = [keep(path) for path in spill_all(job.new_file("held"), self._held)]
-
-    def _deal_piece(self, events: list[Event], transactions: Transactions) -> None:
-        hold_from, spread, shards = self._task.hold_from, self._task.spread, self._spill.shards
-        has_ties = bool(self._pair_spots or self._routes)
-        for event in events:
-            if event.operation == "snapshot":
-                event.commit = at(event.position or START)
-            else:
-                name = event.transaction
-                transaction = transactions.lone(event) if name is None else transactions.named(name, event.position)
-                if transaction.commit >= hold_from:
-                    self._held.append(event)
-                    continue
-                event.commit = transaction.commit if event.position or transaction.ends else NOWHERE
-                if event.framing == "loose" and (transaction.ends or transaction.awaits_end):
-                    event.framing = "framed"  # from here on, loose means outside any marked transaction
-            numbers, key = spread[event.table], event.key
-            if len(numbers) == 1:
-                shards[numbers.start].append(event)
-            elif key is not None:
-                if has_ties or event.old_key is not None:
-                    key = self._tie(event, key)
-                shards[numbers[slot_of(key.encode()) * len(numbers) // SLOTS]].append(event)
-            elif event.operation == "truncate":
-                self._assembly.truncated.add(event.table)
-                for number in numbers:
-                    shards[number].append(event)
-            else:
-                shards[numbers[slot_of((event.variant or "").encode()) % len(numbers)]].append(event)
-
-    def _tie(self, event: Event, key: str) -> str:
-        """Note the keys that the event depends on. Returns the key whose shard it goes to."""
-        if event.old_key is not None:
-            self._knots.append((event.table, [key, event.old_key]))
-        spot = (event.table, event.position)
-        if spot in self._pair_spots and event.operation in INSERTS | DELETES:
-            self._at_spot[spot].append((key, event.operation in DELETES))
-        return self._routes.get(event.table, {}).get(key, key)

@@ -12,7 +12,7 @@ from cdc_assets.replay.columns import Uses, moment
 from cdc_assets.replay.findings import problem_of
 from cdc_assets.replay.job import Job
 from cdc_assets.replay.points import order_of
-from cdc_assets.replay.records import START, Event, Shape
+from cdc_assets.replay.records import START, Event, Shape, Trace
 from cdc_assets.replay.snapshots import Beginning
 
 _RANKS = {"truncate": b"\0", "delete": b"\1", "update_before": b"\1"}
@@ -104,12 +104,12 @@ class Images:
         self._names: dict[int, frozenset[str]] = {}
         self._partial_after: dict[int, bytes | None] = {}
 
-    def names(self, event: Event) -> frozenset[str]:
+    def names(self, event: Event | Trace) -> frozenset[str]:
         return self._names.get(event.shape) or self._names.setdefault(
             event.shape, frozenset(self._shapes[event.shape].names)
         )
 
-    def keeps_absent(self, event: Event) -> bool:
+    def keeps_absent(self, event: Event | Trace) -> bool:
         """A column that the image lacks keeps its value, rather than being null."""
         shape = self._shapes[event.shape]
         return event.operation == "update" and not (shape.describes or shape.omits_nulls)

@@ -1,12 +1,13 @@
 """The third round: screen the events of one shard of keys, and fold them a commit at a time."""
 
-from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import groupby
 from operator import attrgetter
 from pathlib import Path
 
-import pyarrow as pa
+import numpy as np
+import pyarrow.compute as pc
 
 from cdc_assets.contract.caveats import Doubt
 from cdc_assets.contract.reasons import Reason
@@ -14,31 +15,30 @@ from cdc_assets.contract.reports import Problem
 from cdc_assets.replay import candidates
 from cdc_assets.replay.account import Account
 from cdc_assets.replay.blocking import Halts
-from cdc_assets.replay.candidates import Images, Precedent
+from cdc_assets.replay.calm_keys import CalmKeys, with_rivals, without_exact_copies
+from cdc_assets.replay.calm_rows import apply_chains
+from cdc_assets.replay.candidates import Images
+from cdc_assets.replay.columnar.frames import Frame
+from cdc_assets.replay.columnar.vectors import Mask, encode, groups_of, take, where
 from cdc_assets.replay.columns import add_uses, uses_by_position, uses_of
 from cdc_assets.replay.distinct import Sifted, sift
 from cdc_assets.replay.findings import AT_BOOTSTRAP, Finding, problem_of
+from cdc_assets.replay.forms import EVENTS, LISTINGS, OPERATION
 from cdc_assets.replay.job import Job, add_counts, greatest, without_cycle_search
-from cdc_assets.replay.kept import Kept, keep, keep_parquet
-from cdc_assets.replay.ledger import ledger_rows
-from cdc_assets.replay.overflow import Changes, in_lots
+from cdc_assets.replay.kept import Kept, keep
+from cdc_assets.replay.ledger import keep_ledger
+from cdc_assets.replay.overflow import Changes, fits_in_one_lot, in_lots
+from cdc_assets.replay.plan import Plan
 from cdc_assets.replay.points import NOWHERE
 from cdc_assets.replay.records import INSERTS, START, Event, Position, Shape
 from cdc_assets.replay.row_files import Entry, find_rows, write_entries
 from cdc_assets.replay.rows import Row, Table, Version
 from cdc_assets.replay.snapshots import Beginning
-from cdc_assets.replay.spill import Shard, spill_all
+from cdc_assets.replay.spill import Shard, spill_items
 
-
-@dataclass(frozen=True)
-class Plan:
-    """How one table is folded. It rests on what other shards find, so a fold may have to be repeated."""
-
-    unjudged: Halts
-    """Where events are withheld unseen."""
-    unapplied: Halts
-    """Where faults that depend on rows have the table stop or skip. Such a commit is judged, and then taken back."""
-    precedent: Precedent
+FEW_EVENTS = 400
+"""For fewer of one table than this, looking for calm keys costs more than it saves."""
+_BRING_A_ROW = INSERTS | {"snapshot", "upsert"}
 
 
 @dataclass(frozen=True)
@@ -75,27 +75,45 @@ class Folded:
 def fold_shard(task: FoldTask) -> Folded:
     job, folded = task.job, Folded()
     folds = {table: _TableFold(task, table, folded) for table in task.plans}
-    for lot in in_lots(job, Shard(task.events, task.shard, Event)):
-        by_table: defaultdict[str, list[Event]] = defaultdict(list)
-        for event in lot:
-            by_table[event.table].append(event)
-        ledger = []
-        for table, copies in by_table.items():
-            sifted, books = sift(job, copies, task.shapes, task.beginning.is_load), _Books(task, table, folded)
-            distinct = books.own(sifted.distinct)
-            add_counts(books.account.dispositions, {"repeat": len(books.own(copies)) - len(distinct)})
-            ledger.append(ledger_rows(job, table, distinct))
-            for position, time in {(e.position or START, e.time) for e in distinct if e.operation == "snapshot"}:
-                folded.snapshot_times[position] = greatest(folded.snapshot_times.get(position), time)
-            if table in folds:
-                folds[table].screen(sifted)
-            else:
-                books.count("out_of_scope", distinct)
-        if ledger:
-            folded.ledger.append(keep_parquet(job.new_file("parquet"), pa.concat_tables(ledger)))
+    shard = Shard(task.events, task.shard, EVENTS)
+    for lot in in_lots(job, shard):
+        codes, tables = encode(lot["table"])
+        listings = []
+        for code, indexes in groups_of(codes):
+            table, copies = tables[code].as_py(), lot if len(tables) == 1 else take(lot, indexes)
+            may_be_calm = len(copies) >= FEW_EVENTS and fits_in_one_lot(shard)
+            listings.append(_screen(task, _Books(task, table, folded), folds.get(table), copies, may_be_calm))
+        if listings:
+            _note_snapshot_times(LISTINGS.join(listings), folded.snapshot_times)
+            folded.ledger.append(keep_ledger(job, listings))
     for fold in folds.values():
         fold.apply()
     return folded
+
+
+def _screen(task: FoldTask, books: "_Books", fold: "_TableFold | None", copies: Frame, may_be_calm: bool) -> Frame:
+    """Returns the distinct events that this shard accounts for. A table out of scope has no fold."""
+    events, calm = copies, LISTINGS.empty
+    if may_be_calm:
+        events = without_exact_copies(copies)
+        is_calm = fold.screen_calm(events) if fold else ~with_rivals(events)
+        events, calm = where(events, ~is_calm), where(LISTINGS.select(events), is_calm)
+    sifted = sift(task.job, EVENTS.unpack(events), task.shapes, task.beginning.is_load)
+    distinct = books.own_rows(LISTINGS.join([calm, LISTINGS.pack(sifted.distinct)]))
+    books.add({"repeat": len(books.own_rows(copies)) - len(distinct)})
+    if fold:
+        fold.screen(sifted)
+    else:
+        books.add({"out_of_scope": len(distinct)})
+    return distinct
+
+
+def _note_snapshot_times(listings: Frame, times: dict[Position, int | None]) -> None:
+    rows = np.flatnonzero(OPERATION.among(listings["operation"], ["snapshot"]))
+    codes, positions = encode(take(listings["position"], rows))
+    for code, indexes in groups_of(codes):
+        position, time = positions[code].as_py() or START, pc.max(take(listings["time"], rows[indexes])).as_py()
+        times[position] = greatest(times.get(position), time)
 
 
 class _Books:
@@ -106,12 +124,16 @@ class _Books:
         self._table, self._beginning = table, task.beginning
         self._shares_truncates = table in task.truncated and task.shard != task.spread[table].start
 
-    def own(self, events: list[Event]) -> list[Event]:
+    def own_rows(self, events: Frame) -> Frame:
         """Every shard of a table gets its truncates, and the first accounts for them."""
-        return [event for event in events if event.operation != "truncate"] if self._shares_truncates else events
+        return where(events, ~OPERATION.among(events["operation"], ["truncate"])) if self._shares_truncates else events
+
+    def add(self, dispositions: dict[str, int]) -> None:
+        add_counts(self.account.dispositions, dispositions)
 
     def count(self, disposition: str, events: list[Event]) -> None:
-        add_counts(self.account.dispositions, {disposition: len(self.own(events))})
+        own = [event for event in events if event.operation != "truncate"] if self._shares_truncates else events
+        self.add({disposition: len(own)})
 
     def refuse(self, event: Event, problem: Problem) -> Finding:
         self.count("conflict" if problem.reason == Reason.CONFLICTING_COPY else "invalid", [event])
@@ -130,10 +152,25 @@ class _TableFold:
         self._images = Images(task.shapes, self._plan.precedent)
         self._table = Table(task.job, self._images)
         self._stop = self._plan.unapplied.stop
+        self._keeps_history = task.job.rules.tables[table].history
         self._snapshot: list[Event] = []
         self._changes = Changes(task.job)
         self._earlier: dict[str, Row | None] = {}
         """What earlier runs left for the keys that have been looked up."""
+        self._calm: CalmKeys | None = None
+
+    def screen_calm(self, events: Frame) -> Mask:
+        """Like `screen`, for the calm keys among all of the table's events. Returns which events are theirs."""
+        calm = CalmKeys(self._job, self._name, events, self._task.beginning, self._plan, self._images)
+        self._look_up(calm.changed_keys())
+        calm.find(self._table)
+        if calm.is_calm.any():
+            self._calm, account = calm, self._books.account
+            add_uses(account.sound, uses_by_position(calm.sound()))
+            self._books.add(calm.passed_over())
+            self._note_candidates(calm.candidates())
+            account.skipped.update(calm.skipped_commits())
+        return calm.is_calm
 
     def screen(self, sifted: Sifted) -> None:
         """Settle the fate of every event that does not depend on rows, and keep the rest for `apply`."""
@@ -146,11 +183,7 @@ class _TableFold:
         if chosen.has_second_load:
             account.doubts.add(Doubt.SECOND_LOAD)
         snapshot, changes = chosen.snapshot, chosen.changes
-        account.supply.note(snapshot + changes, self._task.shapes)
-        if candidates.needs_precedent(job):
-            inserts = [event for event in changes if event.operation in INSERTS or event.operation == "upsert"]
-            add_uses(account.candidates, uses_of(snapshot + changes))
-            add_uses(account.inserted, uses_of(snapshot + inserts))
+        self._note_candidates(snapshot + changes)
         if candidates.forbids_anything(job):
             snapshot, changes = self._permitted(snapshot), self._permitted(changes)
         self._snapshot += snapshot
@@ -159,10 +192,19 @@ class _TableFold:
     def apply(self) -> None:
         self._apply_snapshot()
         for changes in self._changes.windows():
-            self._look_up(changes)
+            self._look_up(key for event in changes for key in (event.key, event.old_key))
             self._table.find_pairs(changes)
             self._apply_commits(changes)
+        if self._calm:
+            self._apply_calm(self._calm)
         self._store()
+
+    def _note_candidates(self, events: list[Event]) -> None:
+        account = self._books.account
+        account.supply.note(events, self._task.shapes)
+        if candidates.needs_precedent(self._job):
+            add_uses(account.candidates, uses_of(events))
+            add_uses(account.inserted, uses_of([event for event in events if event.operation in _BRING_A_ROW]))
 
     def _digest(self, event: Event) -> str:
         return self._job.reader.variant(event, self._task.shapes.get(event.shape))
@@ -191,6 +233,7 @@ class _TableFold:
                 self._refuse(row, fault)
             else:
                 applied.append(row)
+        self._books.count("applied", applied)
         self._note_applied(applied)
 
     def _refuse(self, event: Event, fault: Reason) -> bool:
@@ -201,7 +244,6 @@ class _TableFold:
 
     def _apply_commits(self, changes: list[Event]) -> None:
         table, skips = self._table, self._plan.unapplied.skips
-        keeps_history = self._job.rules.tables[self._name].history
         applied: list[Event] = []
         withheld: list[Event] = []
         ended: list[Version] = []
@@ -224,34 +266,38 @@ class _TableFold:
                     self._books.account.skipped.add(commit)
                 withheld += applied[before:]
                 del applied[before:]
-            elif keeps_history:
+            elif self._keeps_history:
                 ended += [(row, commit) for row in table.replaced_rows()]
-        self._note_applied(applied)
+        self._books.count("applied", applied)
         self._books.count("withheld", withheld)
-        self._folded.ended.setdefault(self._name, []).extend(spill_all(self._job.new_scratch_file(), ended))
+        self._note_applied(applied)
+        self._note_ended(ended)
+
+    def _apply_calm(self, calm: CalmKeys) -> None:
+        """After the other keys, whose faults may have stopped the table."""
+        self._books.add(calm.applied_and_withheld(self._stop))
+        self._note_applied(calm.applied(self._stop))
+        self._note_ended(apply_chains(calm.chains(self._stop), self._table, self._keeps_history))
+
+    def _note_ended(self, versions: list[Version]) -> None:
+        self._folded.ended.setdefault(self._name, []).extend(spill_items(self._job.new_scratch_file(), versions))
 
     def _note_applied(self, events: list[Event]) -> None:
-        self._books.count("applied", events)
         add_uses(self._books.account.applied, uses_of(events))
         if self._job.proves_completeness and "loose" in map(attrgetter("framing"), events):
             self._books.account.doubts.add(Doubt.OUTSIDE_TRANSACTION)
 
-    def _look_up(self, changes: list[Event]) -> None:
-        """Bring in the rows that earlier runs left for the keys that the changes name."""
+    def _look_up(self, named: Iterable[str | None]) -> None:
+        """Bring in the rows that earlier runs left for these keys."""
         if paths := [self._job.folder / file.name for file in self._task.earlier_rows[self._name]]:
-            keys = {
-                key
-                for event in changes
-                for key in (event.key, event.old_key)
-                if key is not None and key not in self._earlier
-            }
+            keys = {key for key in named if key is not None and key not in self._earlier}
             rows = find_rows(paths, keys)
             self._earlier |= {key: rows.get(key) for key in keys}
             self._table.rows |= rows
 
     def _store(self) -> None:
         rows, earlier = self._table.rows, self._earlier
-        entries = [Entry(key, row.shed(), had) for key, row in rows.items() if row is not (had := earlier.get(key))]
+        entries = [Entry(key, row, had) for key, row in rows.items() if row is not (had := earlier.get(key))]
         entries += [Entry(key, None, had) for key, had in earlier.items() if had is not None and key not in rows]
         if entries:
             write_entries(path := self._job.new_file("rows"), entries)

@@ -1,28 +1,45 @@
 """The first round: read files, survey them, and spill their records so that each transaction's lie in one shard."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import compress
 from pathlib import Path
 
-from msgspec import Raw, Struct
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from msgspec import Struct
 
 from cdc_assets.contract.work import KeptFile
-from cdc_assets.replay.job import Job, Redo, slot_of
+from cdc_assets.replay import spill
+from cdc_assets.replay.columnar.buffers import of_texts
+from cdc_assets.replay.columnar.frames import Frame
+from cdc_assets.replay.columnar.vectors import Ints, Mask, encode, firsts, flags, given, numbers, scalar, where
+from cdc_assets.replay.forms import EVENTS, MARKERS, OPERATION
+from cdc_assets.replay.job import Job, Redo, add_counts, slots_of, without_cycle_search
 from cdc_assets.replay.kept import Kept
 from cdc_assets.replay.points import Point, at
-from cdc_assets.replay.records import START, Batch, Event, Marker
-from cdc_assets.replay.seen import Prints, Seen, event_prints, keep_prints, plain_prints
-from cdc_assets.replay.spill import Shard, Spill, encode_each
+from cdc_assets.replay.records import Batch, Event, Marker
+from cdc_assets.replay.seen import (
+    Prints,
+    Seen,
+    event_prints,
+    id_prints,
+    identify_events,
+    identify_markers,
+    identity_prints,
+    keep_prints,
+)
+from cdc_assets.replay.spill import Shard, Spill
 from cdc_assets.replay.survey import Survey
 
 SHARD_BYTES = 64 * 2**20
 """The text that one task reads, and that one shard of transactions holds."""
 _FILES_A_TASK = 2000
-_WAITING_RECORDS = 1_000
-_WAITING_RECORDS_LATER = 30_000  # then every lot is looked up in all earlier prints
-_FLUSH_BYTES = 12 * 2**20
-_EVENT_OVERHEAD_BYTES = 500
+_PACKED_TOGETHER = 2_000  # more would not stay in the processor's cache
+_RECORD_BYTES = 150
+"""In a frame, and without images."""
+_EVENT_OVERHEAD_BYTES = 600
 
 
 class Held(Struct):
@@ -80,6 +97,7 @@ def plan_intake(job: Job, files: Sequence[KeptFile], past: Past | None) -> list[
     return [IntakeTask(job, group, total // SHARD_BYTES + 1, past) for group in groups]
 
 
+@without_cycle_search()
 def take_in(task: IntakeTask) -> Intake | Redo:
     taker = _Taker(task)
     try:
@@ -88,9 +106,40 @@ def take_in(task: IntakeTask) -> Intake | Redo:
                 taker.take_new(batch, file.is_copy)
         if task.past and not task.files:
             taker.take_held(task.past)
+        return taker.finish()
     except Redo as redo:
         return redo  # a raised one would fail a cluster's whole job
-    return taker.finish()
+
+
+class _Waiting:
+    """Records wait for each other, since taking a frame has a cost of its own."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self._events: list[Event] = []
+        self._markers: list[Marker] = []
+        self._event_frames: list[Frame] = []
+        self._marker_frames: list[Frame] = []
+
+    def add(self, batch: Batch) -> None:
+        self._events += batch.events
+        self._markers += batch.markers
+        self._event_frames += batch.event_frames
+        self._marker_frames += batch.marker_frames
+        self.size += _RECORD_BYTES * batch.record_count
+        self.size += sum([len(event.before) + len(event.after) for event in batch.events])
+        self.size += sum(frame["before"].nbytes + frame["after"].nbytes for frame in batch.event_frames)
+        if len(self._events) + len(self._markers) >= _PACKED_TOGETHER:
+            self._pack()
+
+    def frames(self) -> tuple[Frame, Frame]:
+        self._pack()
+        return EVENTS.join(self._event_frames), MARKERS.join(self._marker_frames)
+
+    def _pack(self) -> None:
+        self._event_frames.append(EVENTS.pack(self._events))
+        self._marker_frames.append(MARKERS.pack(self._markers))
+        self._events, self._markers = [], []
 
 
 class _Taker:
@@ -98,29 +147,24 @@ class _Taker:
         self._task, self._job = task, task.job
         self._intake = Intake()
         self._events, self._markers = Spill(task.job.new_scratch_file()), Spill(task.job.new_scratch_file())
-        self._waiting = Batch()
+        self._waiting = _Waiting()
         self._prints: list[Prints] = []
-        self._waiting_bytes = self._unflushed = 0
-        self._enough = _WAITING_RECORDS_LATER if task.past else _WAITING_RECORDS
 
     def take_new(self, batch: Batch, is_copy: bool) -> None:
-        """Records wait for each other, since taking a lot has a cost of its own."""
         self._intake.survey.note_batch(batch, is_copy)
-        self._waiting.events += batch.events
-        self._waiting.markers += batch.markers
-        self._waiting.record_count += batch.record_count
-        self._waiting_bytes += sum([len(event.before) + len(event.after) for event in batch.events])
-        if self._waiting.record_count >= self._enough or self._waiting_bytes > _FLUSH_BYTES:
+        self._waiting.add(batch)
+        if self._waiting.size >= spill.FRAME_BYTES:
             self._take_waiting()
 
     def take_held(self, past: Past) -> None:
-        events = list(Shard([self._job.folder / file.name for file in past.held.events], 0, Event))
-        markers = list(Shard([self._job.folder / file.name for file in past.held.markers], 0, Marker))
-        self._refuse_settled_identities(past, events)
-        self._spill(events, encode_each(events), markers)
+        events = Shard([self._job.folder / file.name for file in past.held.events], 0, EVENTS).whole()
+        markers = Shard([self._job.folder / file.name for file in past.held.markers], 0, MARKERS).whole()
+        self._refuse_settled_identities(past, events, event_prints(events))
+        self._spill(events, markers)
 
     def finish(self) -> Intake:
-        self._take_waiting()
+        if self._waiting.size:
+            self._take_waiting()
         intake = self._intake
         intake.survey.tables = set(intake.weights)
         intake.events, intake.markers = self._events.close(), self._markers.close()
@@ -128,60 +172,54 @@ class _Taker:
         return intake
 
     def _take_waiting(self) -> None:
-        events, markers = self._waiting.events, self._waiting.markers
-        self._waiting, self._waiting_bytes = Batch(), 0
-        if implied := {marker for marker in markers if marker.implied}:  # every row may imply the same one
-            markers = [*implied, *(marker for marker in markers if not marker.implied)]
+        events, markers = self._waiting.frames()
+        self._waiting = _Waiting()
+        events, markers = identify_events(events), identify_markers(markers)
+        self._intake.survey.has_end_marker |= bool(flags(markers["is_end"]).any())
+        if (is_implied := flags(markers["implied"])).any():  # every row may imply the same one
+            markers = where(markers, ~is_implied | (firsts(numbers(markers["identity"])) == np.arange(len(markers))))
+        prints = event_prints(events)
         if past := self._task.past:
-            events, markers = self._without_repeats(past, events, markers)
-            self._refuse_settled_identities(past, events)
-        named = {event.transaction for event in events} | {marker.transaction for marker in markers}
-        ids = {name for name in named if name is not None}
-        if past and Seen(self._job, past.seen).has(plain_prints(ids - past.held.ids)).any():
-            raise Redo("a record has the id of a settled transaction")
-        encoded = encode_each(events)
-        self._prints += [event_prints(events, encoded), plain_prints(markers), plain_prints(ids)]
-        self._spill(events, encoded, markers)
+            seen = Seen(self._job, past.seen)
+            is_old, is_old_marker = seen.has(prints), seen.has(identity_prints(markers))
+            self._count_repeats(where(events, is_old), where(markers, is_old_marker))
+            events, prints, markers = where(events, ~is_old), prints[~is_old], where(markers, ~is_old_marker)
+            self._refuse_settled_identities(past, events, prints)
+        ids = pa.concat_arrays([events["transaction"], markers["transaction"]]).unique().drop_null()
+        if past:
+            is_held = flags(pc.is_in(ids, value_set=of_texts(list(past.held.ids))))
+            if Seen(self._job, past.seen).has(id_prints(where(ids, ~is_held))).any():
+                raise Redo("a record has the id of a settled transaction")
+        self._prints += [prints, identity_prints(markers), id_prints(ids)]
+        self._spill(events, markers)
 
-    def _without_repeats(
-        self, past: Past, events: list[Event], markers: list[Marker]
-    ) -> tuple[list[Event], list[Marker]]:
-        seen, survey = Seen(self._job, past.seen), self._intake.survey
-        is_old, is_old_marker = seen.has(event_prints(events)), seen.has(plain_prints(markers))
-        for event in compress(events, is_old):
-            survey.count(event.table, "repeat")
-        survey.count(None, "repeat", sum(not marker.implied for marker in compress(markers, is_old_marker)))
-        return list(compress(events, ~is_old)), list(compress(markers, ~is_old_marker))
+    def _count_repeats(self, events: Frame, markers: Frame) -> None:
+        for table, count in Counter(events["table"].to_pylist()).items():
+            self._intake.survey.count(table, "repeat", count)
+        self._intake.survey.count(None, "repeat", int((~flags(markers["implied"])).sum()))
 
-    def _refuse_settled_identities(self, past: Past, events: list[Event]) -> None:
-        early = []
-        for event in events:
-            if event.position is None or event.operation in ("snapshot", "truncate"):
-                raise Redo("a snapshot row, a truncate or an event without a position came")
-            if at(event.position) <= past.frontier:
-                early.append(event)
-        if Seen(self._job, past.seen).has_other_copy(event_prints(early)):
+    def _refuse_settled_identities(self, past: Past, events: Frame, prints: Prints) -> None:
+        if events["position"].null_count or OPERATION.among(events["operation"], ["snapshot", "truncate"]).any():
+            raise Redo("a snapshot row, a truncate or an event without a position came")
+        is_early = np.array([at(position) <= past.frontier for position in events["position"].to_pylist()], np.bool_)
+        if Seen(self._job, past.seen).has_other_copy(prints[is_early]):
             raise Redo("an event may conflict with a settled one")
 
-    def _spill(self, events: list[Event], encoded: list[Raw], markers: list[Marker]) -> None:
-        shard_count, weights, shards = self._task.shard_count, self._intake.weights, self._events.shards
-        transaction, shard = None, []
-        for event, data in zip(events, encoded, strict=True):
-            weights[event.table] = weights.get(event.table, 0) + len(data) + _EVENT_OVERHEAD_BYTES
-            if event.operation == "snapshot":
-                self._intake.survey.note_snapshot_row(event, event.position or START, self._job.reader)
-                shards[slot_of(bytes(data)) % shard_count].append(data)
-            elif event.transaction is None:
-                shards[slot_of(event.position or bytes(data)) % shard_count].append(data)
-            else:
-                if event.transaction != transaction:
-                    transaction = event.transaction
-                    shard = shards[slot_of(transaction.encode()) % shard_count]
-                shard.append(data)
-        for marker in markers:
-            self._markers.shards[slot_of(marker.transaction.encode()) % shard_count].append(marker)
-        self._unflushed += sum(map(len, encoded)) + _EVENT_OVERHEAD_BYTES * len(markers)
-        if self._unflushed > _FLUSH_BYTES:
-            self._events.flush()
-            self._markers.flush()
-            self._unflushed = 0
+    def _spill(self, events: Frame, markers: Frame) -> None:
+        codes, tables = encode(events["table"])
+        sizes = sum(numbers(pc.binary_length(events[image])) for image in ("before", "after")) + _EVENT_OVERHEAD_BYTES
+        weights = np.bincount(codes, sizes).astype(np.int64).tolist()
+        add_counts(self._intake.weights, dict(zip(tables.to_pylist(), weights, strict=True)))
+        if (is_snapshot := OPERATION.among(events["operation"], ["snapshot"])).any():
+            self._intake.survey.note_snapshot_rows(where(events, is_snapshot), self._job.reader)
+        self._events.deal(events, self._shards(events, is_snapshot))
+        self._markers.deal(markers, self._shards(markers, np.zeros(len(markers), np.bool_)))
+
+    def _shards(self, records: Frame, is_snapshot: Mask) -> Ints:
+        """By transaction id, or else by position, since a pair shares that. Snapshot rows may go anywhere."""
+        if self._task.shard_count == 1:
+            return np.zeros(len(records), np.int64)
+        names = pc.coalesce(records["transaction"].cast(pa.binary()), records["position"])
+        codes, distinct = encode(names.fill_null(scalar(b"")))
+        is_free = is_snapshot | ~given(names)
+        return np.where(is_free, numbers(records["identity"]), slots_of(distinct)[codes]) % self._task.shard_count

@@ -2,7 +2,6 @@
 
 import gc
 import uuid
-import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -10,9 +9,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
+import pyarrow as pa
+from xxhash import xxh32_intdigest
+
 from cdc_assets.contract.reports import Problem
 from cdc_assets.contract.rules import Rules
 from cdc_assets.contract.work import KeptFile
+from cdc_assets.replay.columnar.vectors import Ints
 from cdc_assets.replay.points import Point, position_of
 from cdc_assets.replay.reading.reader import open_reader
 from cdc_assets.replay.records import Position, Reader
@@ -90,7 +94,12 @@ def without_cycle_search() -> Iterator[None]:
 
 def slot_of(key: bytes) -> int:
     """A hash below SLOTS that is the same in every process."""
-    return zlib.crc32(key)
+    return xxh32_intdigest(key)
+
+
+def slots_of(keys: pa.Array) -> Ints:
+    """No key is null."""
+    return np.fromiter(map(xxh32_intdigest, keys.cast(pa.binary()).to_pylist()), np.int64, len(keys))
 
 
 def add_counts(total: dict[Counted, int], more: Mapping[Counted, int]) -> None:

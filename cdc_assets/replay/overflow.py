@@ -2,36 +2,42 @@
 
 import heapq
 from collections.abc import Iterable, Iterator
-from itertools import chain, groupby
+from itertools import groupby
 from operator import attrgetter
 from pathlib import Path
 
+import numpy as np
+
 from cdc_assets.replay.candidates import applying_order
-from cdc_assets.replay.job import Job, slot_of
+from cdc_assets.replay.columnar.frames import Frame
+from cdc_assets.replay.columnar.vectors import scalar
+from cdc_assets.replay.forms import EVENTS, OPERATION
+from cdc_assets.replay.job import Job, slots_of
 from cdc_assets.replay.records import Event
-from cdc_assets.replay.spill import Shard, Spill, discard, spill_all
+from cdc_assets.replay.spill import Items, Shard, Spill, discard, spill_items
 
 LOT_BYTES = 14 * 2**20
-"""Of spilled events. They take some three times that in memory."""
+"""Of spilled events. Unpacked, they take some three times that in memory."""
 _LOTS_THAT_FIT = 4
 WINDOW_EVENTS = 20_000
 
 
-def in_lots(job: Job, shard: Shard[Event]) -> Iterator[list[Event]]:
+def fits_in_one_lot(shard: Shard) -> bool:
+    return shard.size < _LOTS_THAT_FIT * LOT_BYTES
+
+
+def in_lots(job: Job, shard: Shard) -> Iterator[Frame]:
     """The events at one position are in one lot, and so are all snapshot rows."""
-    count = shard.size // LOT_BYTES + 1
-    if count <= _LOTS_THAT_FIT:
-        yield list(chain.from_iterable(shard.pieces()))
+    if fits_in_one_lot(shard):
+        yield shard.whole()
         return
-    spill = Spill(job.new_scratch_file())
-    for number, event in enumerate(shard, 1):
-        position = event.position if event.operation != "snapshot" else None
-        spill.shards[slot_of(position or b"") % count].append(event)
-        if number % WINDOW_EVENTS == 0:
-            spill.flush()
+    count, spill = shard.size // LOT_BYTES + 1, Spill(job.new_scratch_file())
+    for events in shard.frames():
+        lots = slots_of(events["position"].fill_null(scalar(b""))) % count
+        spill.deal(events, np.where(OPERATION.among(events["operation"], ["snapshot"]), 0, lots))
     paths = spill.close()
     for lot in range(count):
-        yield list(Shard(paths, lot, Event))
+        yield Shard(paths, lot, EVENTS).whole()
     discard(paths)
 
 
@@ -44,7 +50,7 @@ class Changes:
         self._spilled: list[Path] = []
 
     def add(self, run: list[Event]) -> None:
-        self._spilled += spill_all(self._job.new_scratch_file(), self._newest)
+        self._spilled += spill_items(self._job.new_scratch_file(), self._newest)
         self._newest = run
 
     def windows(self) -> Iterator[list[Event]]:
@@ -52,7 +58,7 @@ class Changes:
         if not self._spilled:
             yield self._newest
             return
-        runs: list[Iterable[Event]] = [self._newest, *(Shard([path], 0, Event) for path in self._spilled)]
+        runs: list[Iterable[Event]] = [self._newest, *(Items([path], Event) for path in self._spilled)]
         window: list[Event] = []
         for _, events in groupby(heapq.merge(*runs, key=applying_order), attrgetter("commit")):
             window += events

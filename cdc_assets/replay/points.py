@@ -1,6 +1,6 @@
 """Points on the line of commits: at a position, just after one, or at a table's bootstrap. They compare as bytes."""
 
-from cdc_assets.replay.records import Event, Position
+from cdc_assets.replay.records import Event, Position, Trace
 
 Point = bytes
 
@@ -47,6 +47,6 @@ def position_of(point: Point) -> Position:
     return point[1 : 1 + int.from_bytes(point[-2:])]
 
 
-def order_of(event: Event) -> bytes:
+def order_of(event: Event | Trace) -> bytes:
     """Snapshot rows all come first together. Changes follow by commit, then by their own position."""
     return b"" if event.operation == "snapshot" else event.commit + (event.position or b"")

@@ -11,15 +11,15 @@ import pyarrow as pa
 from msgspec import Struct
 
 from cdc_assets.contract.rules import AuditColumn
+from cdc_assets.replay.columnar.buffers import of_flags, of_numbers, of_texts
 from cdc_assets.replay.columns import Layout, moment
 from cdc_assets.replay.job import SLOTS, Job, add_counts, without_cycle_search
 from cdc_assets.replay.kept import Kept, keep, keep_parquet
 from cdc_assets.replay.points import Point, order_of, position_of
-from cdc_assets.replay.reading.values.buffers import of_flags, of_numbers, of_texts
-from cdc_assets.replay.records import Event, Shape
+from cdc_assets.replay.records import Shape, Trace
 from cdc_assets.replay.row_files import Entry, read_entries, write_entries
 from cdc_assets.replay.rows import Row, Version
-from cdc_assets.replay.spill import Shard
+from cdc_assets.replay.spill import Items
 
 _PUBLISHED_OPERATIONS = {"update_after": "update", "update_before": "delete"}
 _CHUNK_CELLS = 40_000  # more would not stay in the processor's cache
@@ -108,7 +108,7 @@ def _merged(task: PartTask) -> list[Entry]:
 
 def _publish_ended(task: PartTask) -> list[Kept]:
     writer, tables = _Writer(task), []
-    for versions in Shard(task.ended, 0, cast(type[Version], Version)).pieces():
+    for versions in Items(task.ended, cast(type[Version], Version)).pieces():
         rows = [row for row, _ in versions]
         tables.append(writer.with_validity(writer.columns(rows), rows, [end for _, end in versions]))
     return [keep_parquet(task.job.new_file("parquet"), pa.concat_tables(tables))] if tables else []
@@ -151,7 +151,7 @@ class _Writer:
             [*arrays, *(self._audit(name, last_events) for name in audit)], [*self._layout.types, *audit]
         )
 
-    def _values(self, events: list[Event]) -> list[dict[str, Any]]:
+    def _values(self, events: list[Trace]) -> list[dict[str, Any]]:
         """What each event gives."""
         by_shape: defaultdict[int, list[bytes]] = defaultdict(list)
         for event in events:
@@ -166,11 +166,11 @@ class _Writer:
                     each[name] = None
         return values
 
-    def _is_stale(self, event: Event, name: str) -> bool:
+    def _is_stale(self, event: Trace, name: str) -> bool:
         order, valid_after = order_of(event), self._layout.valid_after[name]
         return order <= valid_after[0] and moment(order, self._shapes[event.shape]) < valid_after
 
-    def _audit(self, name: AuditColumn, events: list[Event]) -> pa.Array:
+    def _audit(self, name: AuditColumn, events: list[Trace]) -> pa.Array:
         match name:
             case "_cdc_position":
                 spell = self._job.reader.spell

@@ -2,12 +2,13 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol, Self
 
 import pyarrow as pa
 from msgspec import Struct
 
 from cdc_assets.contract.work import KeptFile
+from cdc_assets.replay.columnar.frames import Frame
 
 Position = bytes
 """Compares as the source position does. The first byte is the index of its log, and none is a prefix of another."""
@@ -57,6 +58,49 @@ class Event(Struct, array_like=True, gc=False):
     """Its ordinal shows that its transaction has at least this many events."""
     commit: bytes = b""
     """Left for the replay to fill in. It stays empty for a change with neither a position nor an end marker."""
+    identity: int = 0
+    """Left for the replay to fill in: a digest of the identity."""
+
+
+class Member(Struct, gc=False):
+    """What a transaction needs to know of an event."""
+
+    table: str
+    position: Position | None
+    transaction: str | None
+    framing: Framing
+    time: int | None
+    link: Position | None
+    interleaved: bool
+    at_least: int
+    identity: int
+
+
+class Listing(Struct, gc=False):
+    """What is noted of every distinct event, in scope or not."""
+
+    table: str
+    operation: Operation
+    position: Position | None
+    key: str | None
+    time: int | None
+
+
+class Trace(Struct, array_like=True, gc=False):
+    """What a row keeps of an event."""
+
+    operation: Operation
+    position: Position | None
+    transaction: str | None
+    time: int | None
+    shape: int
+    after: bytes
+    unavailable: tuple[str, ...]
+    commit: bytes
+
+    @classmethod
+    def of(cls, e: Event) -> Self:
+        return cls(e.operation, e.position, e.transaction, e.time, e.shape, e.after, e.unavailable, e.commit)
 
 
 class Marker(Struct, array_like=True, gc=False, frozen=True):
@@ -79,6 +123,8 @@ class Marker(Struct, array_like=True, gc=False, frozen=True):
     """With `series`, its GTID."""
     implied: bool = False
     """It is a flag on a row, and so no record of its own."""
+    identity: int = 0
+    """Left for the replay to fill in: a digest of all the rest."""
 
 
 class SnapshotMark(NamedTuple):
@@ -118,6 +164,9 @@ class Batch:
     """Counted by the splitter: events, markers that are not implied, controls and unreadable records."""
     events: list[Event] = field(default_factory=list)
     markers: list[Marker] = field(default_factory=list)
+    event_frames: list[Frame] = field(default_factory=list)
+    """More events, which were read as columns. No record is both here and in `events`."""
+    marker_frames: list[Frame] = field(default_factory=list)
     marks: set[SnapshotMark] = field(default_factory=set)
     snapshot_markers: list[SnapshotMark] = field(default_factory=list)
     """Records that are only a mark. Equal ones are repeats. Each is in `marks` too, and not in `controls`."""
@@ -126,7 +175,7 @@ class Batch:
     unreadable: list[tuple[str | None, str]] = field(default_factory=list)
     """The table, if known, and the digest of each."""
     shapes: dict[int, Shape] = field(default_factory=dict)
-    """Every shape that `events` name."""
+    """Every shape that the events name."""
     needs: set[tuple[str, str, str]] = field(default_factory=set)
     """A table, a column and a type that an untyped value of it needs, in an event without a fault."""
     log_names: set[tuple[int, str]] = field(default_factory=set)
@@ -149,6 +198,9 @@ class Reader(Protocol):
 
     def spell(self, position: Position) -> str:
         """Never asked about START."""
+
+    def spell_all(self, positions: pa.Array, /) -> pa.Array:
+        """Null for null, and for START."""
 
     def declared(self, table: str) -> dict[str, str]:
         """The published type of each column that the rules declare, in their order."""

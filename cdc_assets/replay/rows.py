@@ -1,7 +1,7 @@
 """A row, and what each kind of event does to the rows of a table."""
 
 from collections import Counter
-from typing import Self
+from collections.abc import Sequence
 
 from msgspec import Struct
 
@@ -9,27 +9,20 @@ from cdc_assets.contract.reasons import Reason
 from cdc_assets.replay.candidates import Images
 from cdc_assets.replay.job import Job
 from cdc_assets.replay.points import Point
-from cdc_assets.replay.records import DELETES, INSERTS, Event, Position
+from cdc_assets.replay.records import DELETES, INSERTS, Event, Position, Trace
 
-Carried = tuple[tuple[Event, frozenset[str]], ...]
+Carried = tuple[tuple[Trace, frozenset[str]], ...]
 Spot = tuple[Point, Position | None]
 
 
 class Row(Struct, array_like=True, gc=False):
     """Values stay inside the events that gave them until the row is published."""
 
-    written_by: Event
+    written_by: Trace
     carried: Carried = ()
     """Earlier events, each with the columns that still hold its values."""
-    removed_by: Event | None = None
+    removed_by: Trace | None = None
     """Set on a deleted row that the rules keep."""
-
-    def shed(self) -> Self:
-        """Drop what is of no more use, before the row is stored."""
-        self.written_by.before, self.written_by.link = b"", None
-        for event, _ in self.carried:
-            event.before, event.link = b"", None
-        return self
 
 
 Version = tuple[Row, Point]
@@ -69,7 +62,7 @@ class Table:
         live = had if had is not None and had.removed_by is None else None
         if operation in DELETES:
             return self._delete(key, live, event)
-        earlier = live if event.old_key is None else self._live(event.old_key)
+        earlier = live if event.old_key is None else self.live(event.old_key)
         if self._is_strict and operation != "upsert":
             if operation == "update" and earlier is None:
                 return Reason.KEY_NOT_LIVE
@@ -82,10 +75,9 @@ class Table:
         if earlier is None:
             if self._images.is_partial(event):
                 return Reason.UNAVAILABLE_VALUE
-            row = Row(event)
+            row = Row(Trace.of(event))
         else:
-            is_whole = not (event.unavailable or earlier.carried) and event.shape == earlier.written_by.shape
-            row = Row(event) if is_whole else Row(event, self._carry(earlier, event))
+            row = self._rewrite(earlier, Trace.of(event))
             if event.old_key is not None:
                 self._remove(event.old_key, event)
         self.journal.append((key, had))
@@ -104,9 +96,38 @@ class Table:
                 self.rows[key] = had
         self.journal.clear()
 
-    def _live(self, key: str) -> Row | None:
+    def live(self, key: str) -> Row | None:
         row = self.rows.get(key)
         return row if row is not None and row.removed_by is None else None
+
+    def may_take(self, events: Sequence[Event]) -> list[bool]:
+        """Whether the row that each leaves may depend on the one before, if only events like these come."""
+        sources = [source for row in self.rows.values() for source in (row.written_by, *(e for e, _ in row.carried))]
+        by_shape = {each.shape: each for each in (*map(Trace.of, events), *sources) if each.shape}
+        every_name = frozenset[str]().union(*map(self._images.names, by_shape.values()))
+        return [
+            self._keeps_deleted
+            if event.operation in DELETES
+            else bool(event.unavailable)
+            or (bool(event.shape) and self._images.keeps_absent(event) and self._images.names(event) != every_name)
+            for event in events
+        ]
+
+    def follow(self, earlier: Row | None, event: Trace) -> Row | None:
+        """The row after an event that has no fault, and that may take from the one before."""
+        if earlier is None or earlier.removed_by is not None:
+            return earlier  # only a delete comes here
+        if event.operation in DELETES:
+            return Row(earlier.written_by, earlier.carried, event)
+        return self._rewrite(earlier, event)
+
+    def put(self, rows: dict[str, Row | None]) -> None:
+        """Outside the journal. None removes a row."""
+        for key, row in rows.items():
+            if row is None:
+                self.rows.pop(key, None)
+            else:
+                self.rows[key] = row
 
     def _delete(self, key: str, live: Row | None, event: Event) -> Reason | None:
         if live is None:
@@ -120,18 +141,20 @@ class Table:
         row = self.rows.pop(key)
         self.journal.append((key, row))
         if self._keeps_deleted:
-            self.rows[key] = Row(row.written_by, row.carried, event)
+            self.rows[key] = Row(row.written_by, row.carried, Trace.of(event))
 
-    def _carry(self, earlier: Row, event: Event) -> Carried:
-        """What the event leaves out, and takes from the earlier row."""
+    def _rewrite(self, earlier: Row, event: Trace) -> Row:
+        """The new row takes what the event leaves out from the earlier one."""
+        if not (event.unavailable or earlier.carried) and event.shape == earlier.written_by.shape:
+            return Row(event)
         given = self._given(event)
         limit = None if self._images.keeps_absent(event) else frozenset(event.unavailable)
         carried = []
         for source, names in ((earlier.written_by, self._given(earlier.written_by)), *earlier.carried):
             if kept := names - given if limit is None else names & limit:
                 carried.append((source, kept))
-        return tuple(carried)
+        return Row(event, tuple(carried))
 
-    def _given(self, event: Event) -> frozenset[str]:
+    def _given(self, event: Trace) -> frozenset[str]:
         image = (event.shape, event.unavailable)
         return self._gives.get(image) or self._gives.setdefault(image, self._images.names(event) - {*event.unavailable})

@@ -3,42 +3,46 @@
 An event's print is 40 bits of its identity and then 24 of all that it says, so that copies which differ lie together.
 """
 
-import hashlib
-import zlib
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from msgspec import Raw, msgpack
-from numpy.typing import NDArray
+import pyarrow as pa
 
+from cdc_assets.replay.columnar.frames import Frame, with_columns
+from cdc_assets.replay.columnar.vectors import Digests, Mask, as_column, digests, numbers
+from cdc_assets.replay.forms import EVENTS
 from cdc_assets.replay.job import Job
 from cdc_assets.replay.kept import Kept, keep
-from cdc_assets.replay.records import Event, Marker
-from cdc_assets.replay.spill import encode_each
 
-Prints = NDArray[np.uint64]
+Prints = Digests
 
 _PRINT = np.dtype("<u8")
-_IDENTITY_PRIME = 1_000_000_000_039
-_CONTENT_BITS = np.uint64(24)
 _CONTENT_MASK = np.uint64(2**24 - 1)
+_IDENTITY = ["table", "operation", "position", "key", "variant"]
+_CONTENT = [name for name in EVENTS.schema.names if name not in (*_IDENTITY, "identity", "commit")]
 
 
-def event_prints(events: Sequence[Event], encoded: Sequence[Raw] = ()) -> Prints:
-    """Pass the events' encodings if they are at hand."""
-    encode, number = msgpack.Encoder().encode, int.from_bytes
-    identities = [
-        number(encode((e.table, e.operation, e.position, e.key, e.variant))) % _IDENTITY_PRIME for e in events
-    ]
-    contents = np.fromiter(map(zlib.crc32, encoded or encode_each(events)), np.uint64, len(events))
-    return np.array(identities, np.uint64) << _CONTENT_BITS | contents & _CONTENT_MASK
+def identify_events(events: Frame) -> Frame:
+    return with_columns(events, identity=as_column(digests(events.select(_IDENTITY).columns).view(np.int64)))
 
 
-def plain_prints(things: Collection[Marker | str]) -> Prints:
-    """The prints of markers, or of transaction ids."""
-    digests = [hashlib.sha1(each, usedforsecurity=False).digest()[:8] for each in encode_each(list(things))]
-    return np.frombuffer(b"".join(digests), _PRINT)
+def identify_markers(markers: Frame) -> Frame:
+    said = markers.drop_columns("identity").columns
+    return with_columns(markers, identity=as_column(digests(said).view(np.int64)))
+
+
+def event_prints(events: Frame) -> Prints:
+    return identity_prints(events) & ~_CONTENT_MASK | digests(events.select(_CONTENT).columns) & _CONTENT_MASK
+
+
+def identity_prints(records: Frame) -> Prints:
+    """A marker's print is its identity."""
+    return numbers(records["identity"]).astype(np.uint64)
+
+
+def id_prints(transactions: pa.Array) -> Prints:
+    return digests([transactions])
 
 
 def keep_prints(job: Job, prints: Sequence[Prints]) -> list[Kept]:
@@ -58,7 +62,7 @@ class Seen:
     def __init__(self, job: Job, files: Sequence[Kept]) -> None:
         self._paths = [job.folder / file.name for file in files]
 
-    def has(self, prints: Prints) -> NDArray[np.bool_]:
+    def has(self, prints: Prints) -> Mask:
         order = prints.argsort()  # sorted needles are found much faster
         needles, found = prints[order], np.zeros(len(prints), np.bool_)
         for kept in map(read_prints, self._paths if len(prints) else ()):

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import cast
 
 from cdc_assets.replay.job import Job
-from cdc_assets.replay.spill import Shard, spill_all
+from cdc_assets.replay.spill import Items, spill_items
 
 SHARD_WEIGHT = 48 * 2**20
 """About the memory that the events of one shard take. A larger one folds more slowly, outside the processor's cache."""
@@ -36,15 +36,15 @@ class KnotTask:
 
 def route_knots(task: KnotTask) -> list[Path]:
     leaders: dict[str, dict[str, str]] = {}
-    knots = Shard(task.knots, 0, cast(type[Knot], Knot))
+    knots = Items(task.knots, cast(type[Knot], Knot))
     for table, keys in knots:
         leader_of = leaders.setdefault(table, {})
         leader = _find(leader_of, keys[0])
         for key in keys[1:]:
             if (other := _find(leader_of, key)) != leader:
                 leader_of[other] = leader
-    routes = ((table, key, _find(leader_of, key)) for table, leader_of in leaders.items() for key in leader_of)
-    return spill_all(task.job.new_scratch_file(), routes)
+    routes = [(table, key, _find(leader_of, key)) for table, leader_of in leaders.items() for key in leader_of]
+    return spill_items(task.job.new_scratch_file(), routes)
 
 
 def _find(leader_of: dict[str, str], key: str) -> str:
@@ -59,6 +59,6 @@ def _find(leader_of: dict[str, str], key: str) -> str:
 
 def read_routes(paths: list[Path]) -> dict[str, dict[str, str]]:
     routes: dict[str, dict[str, str]] = {}
-    for table, key, leader in Shard(paths, 0, cast(type[Route], Route)):
+    for table, key, leader in Items(paths, cast(type[Route], Route)):
         routes.setdefault(table, {})[key] = leader
     return routes

@@ -1,53 +1,55 @@
-"""Scratch files that carry items from one round of tasks to the next, sorted into shards."""
+"""Scratch files that carry records from one round of tasks to the next, sorted into shards."""
 
 import os
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import numpy as np
-from msgspec import Raw, msgpack
+import pyarrow as pa
+from msgspec import msgpack
+
+from cdc_assets.replay.columnar.frames import Form, Frame
+from cdc_assets.replay.columnar.vectors import Ints, order_by, runs, take
 
 Item = TypeVar("Item")
+
+FRAME_BYTES = 12 * 2**20
+"""About the size of the frames that are spilled, and read back, at one time."""
 
 _PIECE_ITEMS = 1000
 _FOOTER_BYTES = 8
 _INDEX = np.dtype("<i8")
 
-_split = msgpack.Decoder(list[Raw]).decode
-
-
-def encode_each(items: Sequence[Any]) -> list[Raw]:
-    """Encoding a list and splitting that is much faster than encoding its items one by one."""
-    return _split(msgpack.encode(items))
-
 
 class Spill:
-    """Append items to `shards`, and call `flush` now and then to bound the memory that they take."""
+    """Writes pieces, and then an index of their shards."""
 
     def __init__(self, path: Path) -> None:
-        self.shards: defaultdict[int, list[Any]] = defaultdict(list)
         self._path = path
         self._pieces: list[tuple[int, int, int]] = []
         """The shard, offset and length of each."""
 
-    def flush(self) -> None:
-        if not self.shards:
-            return
-        encode_into, piece = msgpack.Encoder().encode_into, bytearray()
-        with self._path.open("ab", buffering=2**20) as file:
-            offset = file.tell()
-            for shard, items in self.shards.items():
-                for start in range(0, len(items), _PIECE_ITEMS):
-                    encode_into(items[start : start + _PIECE_ITEMS], piece)
-                    self._pieces.append((shard, offset, len(piece)))
-                    offset += file.write(piece)
-        self.shards.clear()
+    def deal(self, frame: Frame, shards: Ints) -> None:
+        """Write each row to its shard."""
+        if (shards[1:] < shards[:-1]).any():
+            order = order_by(shards)
+            frame, shards = take(frame, order), shards[order]
+        if len(frame):
+            self._write((shard, frame.slice(start, length).serialize()) for shard, start, length in runs(shards))
+
+    def add_frame(self, frame: Frame) -> None:
+        """To shard 0."""
+        if len(frame):
+            self._write([(0, frame.serialize())])
+
+    def add_items(self, items: Sequence[Any]) -> None:
+        """To shard 0."""
+        if starts := range(0, len(items), _PIECE_ITEMS):
+            self._write((0, msgpack.encode(items[start : start + _PIECE_ITEMS])) for start in starts)
 
     def close(self) -> list[Path]:
         """The file, or none if nothing was spilled."""
-        self.flush()
         if not self._pieces:
             return []
         index = np.array(self._pieces, _INDEX).tobytes()
@@ -55,28 +57,64 @@ class Spill:
             file.write(index + len(index).to_bytes(_FOOTER_BYTES))
         return [self._path]
 
+    def _write(self, pieces: Iterable[tuple[int, Any]]) -> None:
+        with self._path.open("ab") as file:
+            offset = file.tell()
+            for shard, piece in pieces:
+                self._pieces.append((shard, offset, len(piece)))
+                offset += file.write(piece)
 
-def spill_all(path: Path, items: Iterable[Any]) -> list[Path]:
-    """Spill the items as shard 0."""
+
+def spill_frame(path: Path, frame: Frame) -> list[Path]:
     spill = Spill(path)
-    spill.shards[0].extend(items)
+    spill.add_frame(frame)
     return spill.close()
 
 
-class Shard(Generic[Item]):
-    """One shard of some spill files. It can be read more than once."""
+def spill_items(path: Path, items: Sequence[Any]) -> list[Path]:
+    spill = Spill(path)
+    spill.add_items(items)
+    return spill.close()
 
-    def __init__(self, paths: Iterable[Path], number: int, kind: type[Item]) -> None:
+
+class Shard:
+    """The frames of one shard of some spill files. It can be read more than once."""
+
+    def __init__(self, paths: Iterable[Path], number: int, form: Form[Any]) -> None:
+        self._form = form
+        self._places = {path: _find_pieces(path, number) for path in paths}
+        self.size = sum(length for places in self._places.values() for _, length in places)
+
+    def pieces(self) -> Iterator[Frame]:
+        for path, places in self._places.items():
+            for piece in _read_pieces(path, places):
+                yield pa.ipc.read_record_batch(piece, self._form.schema)
+
+    def frames(self) -> Iterator[Frame]:
+        """Small pieces are joined, since each frame has a cost of its own."""
+        waiting, size = [], 0
+        for piece in self.pieces():
+            waiting.append(piece)
+            if (size := size + piece.get_total_buffer_size()) >= FRAME_BYTES:
+                yield self._form.join(waiting)
+                waiting, size = [], 0
+        if waiting:
+            yield self._form.join(waiting)
+
+    def whole(self) -> Frame:
+        return self._form.join(self.pieces())
+
+
+class Items(Generic[Item]):
+    """What `spill_items` wrote. It can be read more than once."""
+
+    def __init__(self, paths: Sequence[Path], kind: type[Item]) -> None:
+        self._paths = paths
         self._decode = msgpack.Decoder(list[kind]).decode  # type: ignore[valid-type]
-        self._pieces = {path: pieces for path in paths if (pieces := _find_pieces(path, number))}
-        self.size = sum(length for pieces in self._pieces.values() for _, length in pieces)
 
     def pieces(self) -> Iterator[list[Item]]:
-        for path, pieces in self._pieces.items():
-            with path.open("rb", buffering=0) as file:
-                for offset, length in pieces:
-                    file.seek(offset)
-                    yield self._decode(file.read(length))
+        for path in self._paths:
+            yield from map(self._decode, _read_pieces(path, _find_pieces(path, 0)))
 
     def __iter__(self) -> Iterator[Item]:
         for piece in self.pieces():
@@ -89,8 +127,16 @@ def _find_pieces(path: Path, shard: int) -> list[list[int]]:
         length = int.from_bytes(file.read(_FOOTER_BYTES))
         file.seek(-_FOOTER_BYTES - length, os.SEEK_END)
         index = np.frombuffer(file.read(length), _INDEX).reshape(-1, 3)
-    pieces: list[list[int]] = index[index[:, 0] == shard, 1:].tolist()
-    return pieces
+    places: list[list[int]] = index[index[:, 0] == shard, 1:].tolist()
+    return places
+
+
+def _read_pieces(path: Path, places: list[list[int]]) -> Iterator[pa.Buffer]:
+    if places:
+        with pa.OSFile(str(path)) as file:
+            for offset, length in places:
+                file.seek(offset)
+                yield file.read_buffer(length)
 
 
 def discard(paths: Iterable[Path]) -> None:

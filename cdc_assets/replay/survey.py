@@ -2,10 +2,16 @@
 
 from collections import Counter
 
+import pyarrow.compute as pc
 from msgspec import Struct
 
+from cdc_assets.replay.columnar.frames import Frame
+from cdc_assets.replay.columnar.vectors import encode, groups_of, take
+from cdc_assets.replay.forms import EVENTS
 from cdc_assets.replay.job import Tallies, add_counts, greatest
-from cdc_assets.replay.records import Batch, Event, MarkKind, Position, Reader, Shape, SnapshotMark
+from cdc_assets.replay.records import START, Batch, MarkKind, Position, Reader, Shape, SnapshotMark
+
+_ROWS_TRIED = 4
 
 
 class Snapshot(Struct):
@@ -64,13 +70,19 @@ class Survey(Struct):
         self.needs |= batch.needs
         self.log_names |= batch.log_names
         self.caveats |= batch.caveats
-        self.has_end_marker = self.has_end_marker or any(marker.is_end for marker in batch.markers)
 
-    def note_snapshot_row(self, row: Event, position: Position, reader: Reader) -> None:
-        snapshot = self._snapshot(position)
-        snapshot.time = greatest(snapshot.time, row.time)
-        if len(rows := snapshot.rows.setdefault(row.table, set())) < 2:
-            rows.add(f"{row.key} {row.variant or reader.variant(row, self.shapes.get(row.shape))}")
+    def note_snapshot_rows(self, rows: Frame, reader: Reader) -> None:
+        position_codes, positions = encode(rows["position"])
+        table_codes, tables = encode(rows["table"])
+        for code, indexes in groups_of(position_codes * len(tables) + table_codes):
+            snapshot = self._snapshot(positions[code // len(tables)].as_py() or START)
+            snapshot.time = greatest(snapshot.time, pc.max(take(rows["time"], indexes)).as_py())
+            known = snapshot.rows.setdefault(tables[code % len(tables)].as_py(), set())
+            for start in range(0, len(indexes), _ROWS_TRIED):
+                if len(known) >= 2:
+                    break
+                for row in EVENTS.unpack(take(rows, indexes[start : start + _ROWS_TRIED])):
+                    known.add(f"{row.key} {row.variant or reader.variant(row, self.shapes.get(row.shape))}")
 
     def count(self, table: str | None, disposition: str, records: int = 1) -> None:
         self.tallies[table, disposition] = self.tallies.get((table, disposition), 0) + records

@@ -6,25 +6,38 @@ from dataclasses import dataclass
 from itertools import accumulate
 from pathlib import Path
 
+import pyarrow.compute as pc
 from msgspec import Struct
 
+from cdc_assets.replay.columnar.frames import BYTES, FLAG, NUMBER, TEXTS, Form, Frame
+from cdc_assets.replay.columnar.vectors import below, flags, given, numbers, where
 from cdc_assets.replay.job import Job, greatest
 from cdc_assets.replay.points import NOWHERE, Point
 from cdc_assets.replay.records import START, Position
-from cdc_assets.replay.spill import Shard, spill_all
+from cdc_assets.replay.spill import Items, Shard, spill_items
 
 Reach = tuple[Point, int | None]
 """A commit, and the greatest time among the transactions there."""
 NO_REACH: Reach = (NOWHERE, None)
 
 
-class Commit(Struct, array_like=True, gc=False):
+class Commit(Struct, gc=False):
     point: Point
     time: int | None
     tables: list[str]
     size: int
     is_reached: bool
     """A table can be complete through it."""
+
+
+class Place(Struct):
+    """A link, or the position of an end marker."""
+
+    position: Position
+
+
+COMMITS = Form(Commit, point=BYTES, time=NUMBER, tables=TEXTS, size=NUMBER, is_reached=FLAG)
+PLACES = Form(Place, position=BYTES)
 
 
 class Numbered(Struct, array_like=True, gc=False):
@@ -69,52 +82,59 @@ def further(one: Reach, other: Reach) -> Reach:
 
 def find_gaps(task: tuple[list[Path], list[Path], int]) -> set[Position]:
     """The links of one shard that are no end marker's position."""
-    links, ends, shard = task
-    return set(Shard(links, shard, Position)).difference(Shard(ends, shard, Position))
+    link_paths, end_paths, shard = task
+    links, ends = (Shard(paths, shard, PLACES).whole()["position"] for paths in (link_paths, end_paths))
+    return set(where(links, ~flags(pc.is_in(links, value_set=ends))).to_pylist())
 
 
 def find_reach(task: tuple[Path, list[Point]]) -> list[Reach]:
     path, stops = task
-    return reaches_in(Shard([path], 0, Commit), stops)
+    return reaches_in(Shard([path], 0, COMMITS).whole(), stops)
 
 
-def reaches_in(timeline: Iterable[Commit], stops: list[Point]) -> list[Reach]:
+def reaches_in(timeline: Frame, stops: list[Point]) -> list[Reach]:
     """For each stop, the greatest commit below it."""
-    commits = [commit for commit in timeline if commit.is_reached]
-    points = [commit.point for commit in commits]
+    points, is_reached = timeline["point"], flags(timeline["is_reached"])
     reaches: list[Reach] = []
     for stop in stops:
-        end = bisect_left(points, stop)
-        point = points[end - 1] if end else NOWHERE
-        times = [commit.time for commit in commits[bisect_left(points, point) : end] if commit.time is not None]
-        reaches.append((point, max(times, default=None)))
+        point = pc.max(where(points, is_reached & below(points, stop)))
+        times = where(timeline["time"], is_reached & flags(pc.equal(points, point)))
+        reaches.append((point.as_py() or NOWHERE, pc.max(times).as_py()))
     return reaches
 
 
 def find_last_by_time(task: tuple[Path, int]) -> Point:
     path, time = task
-    commits = Shard([path], 0, Commit)
-    return max((each.point for each in commits if each.time is not None and each.time <= time), default=NOWHERE)
+    commits = Shard([path], 0, COMMITS).whole()
+    is_by_then = given(commits["time"]) & (numbers(commits["time"]) <= time)
+    return pc.max(where(commits["point"], is_by_then)).as_py() or NOWHERE
 
 
 def count_records_from(task: tuple[Path, list[Point]]) -> list[int]:
     """For each point, about how many records commit there or later."""
     path, starts = task
-    commits = list(Shard([path], 0, Commit))
-    points, below = [commit.point for commit in commits], [0, *accumulate(commit.size for commit in commits)]
-    return [below[-1] - below[bisect_left(points, start)] for start in starts]
+    commits = _commits_from(path, min(starts))
+    points, before = commits["point"].to_pylist(), [0, *accumulate(commits["size"].to_pylist())]
+    return [before[-1] - before[bisect_left(points, start)] for start in starts]
 
 
 def spread_stops(task: tuple[Path, dict[str, Point], dict[str, Point]]) -> dict[str, Point]:
     """A transaction that touches a stopped table stops the others that it touches, unless a snapshot covers it."""
     path, stops, boundaries = task
     stops = dict(stops)
-    for commit in Shard([path], 0, Commit):
+    for commit in COMMITS.unpack(_commits_from(path, min(stops.values()))):
         if any(stops[table] <= commit.point for table in commit.tables):
             for table in commit.tables:
                 if boundaries[table] < commit.point < stops[table]:
                     stops[table] = commit.point
     return stops
+
+
+def _commits_from(path: Path, start: Point) -> Frame:
+    """In order."""
+    commits = Shard([path], 0, COMMITS).whole()
+    commits = where(commits, ~below(commits["point"], start))
+    return commits.take(pc.sort_indices(commits["point"]))
 
 
 class Series(Struct):
@@ -141,7 +161,7 @@ class SeriesResult:
 
 def place_in_series(task: SeriesTask) -> SeriesResult:
     """A transaction that nothing else places stands just after the greatest commit with a lower number."""
-    numbered: Iterable[Numbered] = Shard(task.numbered, 0, Numbered)
+    numbered: Iterable[Numbered] = Items(task.numbered, Numbered)
     unplaced: dict[str, list[tuple[int, str]]] = {}
     for each in numbered:
         if each.is_unplaced:
@@ -161,4 +181,4 @@ def place_in_series(task: SeriesTask) -> SeriesResult:
         position = task.earlier.get(name, Series()).last_commit
         for (_, transaction), commit in zip(sorted(markers), below[name], strict=False):
             neighbours.append((transaction, position := max(position, commit)))
-    return SeriesResult(spill_all(task.job.new_scratch_file(), neighbours), series, reaches_back)
+    return SeriesResult(spill_items(task.job.new_scratch_file(), neighbours), series, reaches_back)

@@ -5,14 +5,12 @@ from collections.abc import Container, Iterable, Iterator, Mapping
 from operator import itemgetter
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from cdc_assets.contract.reasons import Reason
 from cdc_assets.contract.reports import Problem
 from cdc_assets.replay import points
 from cdc_assets.replay.job import least
 from cdc_assets.replay.points import NEVER, NOWHERE
-from cdc_assets.replay.records import START, Event, Marker, Position
+from cdc_assets.replay.records import START, Marker, Member, Position
 from cdc_assets.replay.snapshots import Beginning
 
 _END_POSITION = itemgetter(0)
@@ -60,7 +58,7 @@ class Transaction:
         self.ends: list[Marker] = []
         self.begins: list[Marker] = []
         self.links: dict[int, Position | None] = {}
-        """The least link of each distinct identity, by the identity's hash."""
+        """The least link of each distinct identity."""
         self.observed: dict[str, int] = {}
         self.top = START
         """The greatest position among its events."""
@@ -70,8 +68,8 @@ class Transaction:
         self.is_framed = self.interleaved = False
         self.commit = NOWHERE
 
-    def add(self, event: Event) -> None:
-        identity = hash((event.table, event.operation, event.position, event.key, event.variant))
+    def add(self, event: Member) -> None:
+        identity = event.identity
         if identity in self.links:
             self.links[identity] = least(self.links[identity], event.link)
         else:
@@ -176,7 +174,7 @@ class Transactions:
         self._ended: dict[str, list[tuple[Position, Transaction]]] = {}
         """For each id, its transactions with an end marker, by position."""
         self._open: dict[str, Transaction] = {}
-        self._lone_facts: dict[int, Event] = {}
+        self._lone_facts: dict[int, Member] = {}
         self._lone: dict[int, Transaction] = {}
         begins = []
         for marker in markers:
@@ -204,11 +202,16 @@ class Transactions:
             ][1]
         return self._open.get(name) or self._open.setdefault(name, Transaction(name))
 
-    def add_lone(self, event: Event) -> None:
+    def add(self, event: Member) -> None:
+        if event.transaction is None:
+            self._add_lone(event)
+        else:
+            self.named(event.transaction, event.position).add(event)
+
+    def _add_lone(self, event: Member) -> None:
         """An event without an id is a transaction of its own, together with its copies."""
-        facts = replace(event, key=None, variant=None, before=b"", after=b"")
-        known = self._lone_facts.setdefault(_identity(event), facts)
-        if known is not facts:
+        known = self._lone_facts.setdefault(event.identity, event)
+        if known is not event:
             known.time, known.link = least(known.time, event.time), least(known.link, event.link)
             known.framing = "framed" if event.framing == "framed" else known.framing
 
@@ -223,8 +226,10 @@ class Transactions:
                 shared[alike].add(facts)
             self._lone[identity] = shared[alike]
 
-    def lone(self, event: Event) -> Transaction:
-        return self._lone[_identity(event)]
+    def of(self, event: Member) -> Transaction:
+        if event.transaction is None:
+            return self._lone[event.identity]
+        return self.named(event.transaction, event.position)
 
     def sharing(self, name: str) -> list[Transaction]:
         return [each for _, each in self._ended.get(name, ())] + ([self._open[name]] if name in self._open else [])
@@ -233,7 +238,3 @@ class Transactions:
         yield from (transaction for ended in self._ended.values() for _, transaction in ended)
         yield from self._open.values()
         yield from set(self._lone.values())
-
-
-def _identity(event: Event) -> int:
-    return hash((event.table, event.operation, event.position, event.key, event.variant))

@@ -5,7 +5,7 @@ from random import Random
 
 import pytest
 
-from cdc_assets.replay import advance, compaction, intake, ordering, overflow, sharding
+from cdc_assets.replay import advance, assembly, compaction, fold, intake, ordering, overflow, sharding, spill
 from cdc_assets_tests.properties.cases import make_case, producer_for, seeds, shown_on_failure
 from cdc_assets_tests.properties.faults import damage, nonsense, random_choices
 from cdc_assets_tests.properties.source import TABLES, Source
@@ -19,7 +19,10 @@ def make_everything_small(patch, random):
     """A handful of records then takes the paths of a large export."""
     patch.setattr(intake, "SHARD_BYTES", random.choice([8_000, 10**6]))
     patch.setattr(sharding, "SHARD_WEIGHT", random.choice([1_500, 6_000]))
-    patch.setattr(overflow, "LOT_BYTES", random.choice([150, 10**6]))
+    patch.setattr(spill, "FRAME_BYTES", random.choice([2_000, 10**6]))
+    patch.setattr(assembly, "FEW_RECORDS", 0)
+    patch.setattr(fold, "FEW_EVENTS", 0)
+    patch.setattr(overflow, "LOT_BYTES", random.choice([1_000, 10**6, 10**6]))
     patch.setattr(overflow, "WINDOW_EVENTS", 2)
     patch.setattr(advance, "FEW_RECORDS", 0)
     patch.setattr(ordering, "HELD_RECORDS", random.choice([8, 1_000]))

@@ -6,7 +6,12 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from cdc_assets.replay.records import Position
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cdc_assets.replay.columnar.buffers import of_texts
+from cdc_assets.replay.columnar.vectors import above, as_column, flags
+from cdc_assets.replay.records import START, Position
 
 Item = int | str | bytes
 """A number, text without control characters, or ABOVE_ALL."""
@@ -69,6 +74,14 @@ def _item(item: Item) -> bytes:
 
 def spell(position: Position) -> str:
     return position[max(position.rfind(_SPELLING, 1), 1) + 1 : -1].decode()
+
+
+def spell_all(positions: pa.Array) -> pa.Array:
+    """Null for null, and for START."""
+    if flags(pc.match_substring(positions, _SPELLING)).any():
+        return of_texts([spell(position) if position else None for position in positions.to_pylist()])
+    digits = pc.binary_replace_slice(pc.binary_replace_slice(positions, 0, 2, b""), -1, 2**31, b"").cast(pa.string())
+    return pc.if_else(as_column(above(positions, START)), digits, pa.nulls(len(digits), pa.string()))
 
 
 def split_log(text: str, log: int) -> tuple[str, int]:

@@ -46,6 +46,9 @@ class _ExportReader:
     def spell(self, position: Position) -> str:
         return positions.spell(position)
 
+    def spell_all(self, column: pa.Array, /) -> pa.Array:
+        return positions.spell_all(column)
+
     def declared(self, table: str) -> dict[str, str]:
         columns = self._producer.rules.tables[table].columns
         return {name: declared_typing(kind).published or "VARCHAR" for name, kind in columns.items()}

@@ -5,7 +5,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from cdc_assets.replay.reading.values import buffers, moments
+from cdc_assets.replay.columnar import buffers
+from cdc_assets.replay.reading.values import moments
 from cdc_assets.replay.reading.values.casts import decimal_digits
 from cdc_assets.replay.reading.values.columns import canonical_text
 

@@ -1,0 +1,173 @@
+"""Operations on whole columns, and the ways between Arrow and NumPy."""
+
+import struct
+from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
+
+from cdc_assets.replay.columnar.buffers import of_bytes
+
+Mask = NDArray[np.bool_]
+Ints = NDArray[np.int64]
+Digests = NDArray[np.uint64]
+
+ABSENT = -1
+"""The index of no row."""
+
+# UTF-8 has neither byte.
+_SEPARATOR, _NULL = b"\xfd", b"\xfc"
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+
+
+def numbers(column: pa.Array, null: int = 0) -> Ints:
+    kind = f"{'u' if pa.types.is_unsigned_integer(column.type) else 'i'}{column.type.byte_width}"
+    values = np.frombuffer(column.buffers()[1] or b"", kind, column.offset + len(column))[column.offset :]
+    signed = values.astype(np.int64, copy=False)
+    return np.where(given(column), signed, null) if column.null_count else signed
+
+
+def flags(column: pa.Array) -> Mask:
+    """Null is false."""
+    values = _bits(column, 1)
+    return values & given(column) if column.null_count else values
+
+
+def given(column: pa.Array) -> Mask:
+    """Where it is not null."""
+    return _bits(column, 0) if 0 < column.null_count < len(column) else np.full(len(column), not column.null_count)
+
+
+def _bits(column: pa.Array, buffer: int) -> Mask:
+    packed = np.frombuffer(column.buffers()[buffer] or b"", np.uint8)
+    return np.unpackbits(packed, count=column.offset + len(column), bitorder="little")[column.offset :].view(np.bool_)
+
+
+def as_column(values: NDArray[Any], where: Mask | None = None) -> pa.Array:
+    """It is null outside `where`."""
+    validity = None if where is None or where.all() else pa.py_buffer(np.packbits(where, bitorder="little"))
+    data = np.packbits(values, bitorder="little") if values.dtype == np.bool_ else np.ascontiguousarray(values)
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [validity, pa.py_buffer(data)])
+
+
+@lru_cache(maxsize=1024)
+def scalar(value: bytes) -> pa.Scalar:
+    return of_bytes([value])[0]
+
+
+def take(rows: Any, indexes: Ints) -> Any:
+    """Those of a column or a frame. ABSENT gives null."""
+    return rows.take(as_column(indexes, indexes != ABSENT))
+
+
+def where(rows: Any, mask: Mask) -> Any:
+    """Those of a column or a frame."""
+    return rows if mask.all() else rows.take(as_column(np.flatnonzero(mask)))
+
+
+def same(one: pa.Array, other: pa.Array) -> Mask:
+    """Null equals null."""
+    return flags(pc.equal(one, other)) | ~(given(one) | given(other))
+
+
+def above(column: pa.Array, value: bytes) -> Mask:
+    return flags(pc.greater(column, scalar(value)))
+
+
+def below(column: pa.Array, value: bytes) -> Mask:
+    return flags(pc.less(column, scalar(value)))
+
+
+def among(column: pa.Array, values: Collection[bytes]) -> Mask:
+    return flags(pc.is_in(column, value_set=of_bytes(list(values)))) if values else np.zeros(len(column), np.bool_)
+
+
+def matches(column: pa.Array, pattern: str) -> Mask:
+    """Whether the whole value matches. In a binary column the pattern's characters are bytes."""
+    return flags(pc.match_substring_regex(column, f"^(?:{pattern})$"))
+
+
+def joined(*parts: pa.Array | bytes) -> pa.Array:
+    """Null where a part is."""
+    columns = [scalar(part) if isinstance(part, bytes) else part.cast(pa.binary()) for part in parts]
+    return pc.binary_join_element_wise(*columns, scalar(b""))
+
+
+def encode(column: pa.Array) -> tuple[Ints, pa.Array]:
+    """Each value's index among the distinct values, and those in the order in which they come. Null is one too."""
+    encoded = pc.dictionary_encode(column, null_encoding="encode")
+    return numbers(encoded.indices), encoded.dictionary
+
+
+def mapped(column: pa.Array, function: Callable[[Any], Any], build: Callable[[list[Any]], pa.Array]) -> pa.Array:
+    """The function is called once for each distinct value."""
+    codes, distinct = encode(column)
+    return take(build(list(map(function, distinct.to_pylist()))), codes)
+
+
+def ranks(column: pa.Array) -> Ints:
+    """Numbers from 1 that compare as the values do, and 0 for null."""
+    return np.where(given(column), numbers(pc.rank(column, tiebreaker="dense")), 0)
+
+
+def firsts(values: NDArray[Any]) -> Ints:
+    """For each value, the index at which it first comes."""
+    codes, distinct = encode(as_column(values))
+    return least_by(codes, np.arange(len(codes)), len(distinct), len(codes))[codes]
+
+
+def least_by(groups: Ints, values: Ints, group_count: int, start: int) -> Ints:
+    least = np.full(group_count, start, np.int64)
+    np.minimum.at(least, groups, values)
+    return least
+
+
+def greatest_by(groups: Ints, values: Ints, group_count: int, start: int) -> Ints:
+    greatest = np.full(group_count, start, np.int64)
+    np.maximum.at(greatest, groups, values)
+    return greatest
+
+
+def any_by(groups: Ints, mask: Mask, group_count: int) -> Mask:
+    found = np.zeros(group_count, np.bool_)
+    found[groups[mask]] = True
+    return found
+
+
+def runs(ordered: Ints) -> Iterator[tuple[int, int, int]]:
+    """Each value, with the start and the length of its run. No value is negative."""
+    starts = np.flatnonzero(np.diff(ordered, prepend=-1))
+    return zip(ordered[starts].tolist(), starts.tolist(), np.diff(starts, append=len(ordered)).tolist(), strict=True)
+
+
+def order_by(codes: Ints) -> Ints:
+    """A stable order. NumPy sorts the narrowest numbers by counting."""
+    return codes.astype(np.min_scalar_type(codes.max(initial=0))).argsort(kind="stable")
+
+
+def groups_of(codes: Ints) -> Iterator[tuple[int, Ints]]:
+    """Each code, with the indexes at which it comes."""
+    order = order_by(codes)
+    return ((code, order[start : start + length]) for code, start, length in runs(codes[order]))
+
+
+def digests(columns: Sequence[pa.Array]) -> Digests:
+    """64 bits for each row, the same in every process. At least one column holds text or bytes."""
+    texts = [column.cast(pa.binary()) for column in columns if column.type in (pa.string(), pa.binary())]
+    whole = pc.binary_join_element_wise(*texts, scalar(_SEPARATOR), null_handling="replace", null_replacement=_NULL)
+    result = np.frombuffer(struct.pack(f"={len(whole)}Q", *map(xxh3_64_intdigest, whole.to_pylist())), np.uint64)
+    for column in columns:
+        if column.type not in (pa.string(), pa.binary()):
+            result = mixed(result, flags(column) if column.type == pa.bool_() else numbers(column, -(2**63)))
+    return result
+
+
+def mixed(digests: NDArray[Any], values: NDArray[Any]) -> Digests:
+    """Digests that cover the values too."""
+    product: Digests = (digests.astype(np.uint64) ^ values.astype(np.uint64)) * _ODD
+    return product ^ product >> np.uint64(32)
