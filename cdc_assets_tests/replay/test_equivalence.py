@@ -6,6 +6,8 @@ from random import Random
 import pytest
 
 from cdc_assets.replay import advance, assembly, compaction, fold, intake, ordering, overflow, sharding, spill
+from cdc_assets.replay.reading import usual_images
+from cdc_assets.replay.reading.debezium import usual
 from cdc_assets_tests.properties.cases import make_case, producer_for, seeds, shown_on_failure
 from cdc_assets_tests.properties.faults import damage, nonsense, random_choices
 from cdc_assets_tests.properties.source import TABLES, Source
@@ -22,6 +24,8 @@ def make_everything_small(patch, random):
     patch.setattr(spill, "FRAME_BYTES", random.choice([2_000, 10**6]))
     patch.setattr(assembly, "FEW_RECORDS", 0)
     patch.setattr(fold, "FEW_EVENTS", 0)
+    patch.setattr(usual, "FEW_RECORDS", 0)
+    patch.setattr(usual_images, "FEW_IMAGES", 0)
     patch.setattr(overflow, "LOT_BYTES", random.choice([1_000, 10**6, 10**6]))
     patch.setattr(overflow, "WINDOW_EVENTS", 2)
     patch.setattr(advance, "FEW_RECORDS", 0)

@@ -1,11 +1,13 @@
 """Runs the replay's reader alone."""
 
 import hashlib
+from itertools import chain
 
 import zstandard
 
 from cdc_assets.contract.rules import Rules
 from cdc_assets.contract.work import KeptFile
+from cdc_assets.replay.forms import EVENTS, MARKERS
 from cdc_assets.replay.reading.reader import open_reader
 
 
@@ -20,7 +22,11 @@ def batches_of(folder, rules, data, path="a.jsonl"):
 
 
 def events_of(batches):
-    return [event for batch in batches for event in batch.events]
+    return [event for batch in batches for event in chain(batch.events, *map(EVENTS.unpack, batch.event_frames))]
+
+
+def markers_of(batches):
+    return [each for batch in batches for each in chain(batch.markers, *map(MARKERS.unpack, batch.marker_frames))]
 
 
 def unreadable_of(batches):

@@ -109,7 +109,11 @@ class Form(Generic[Item]):
 
     def join(self, frames: Iterable[Frame]) -> Frame:
         filled = [frame for frame in frames if len(frame)]
-        return pa.concat_batches(filled) if len(filled) > 1 else filled[0] if filled else self.empty
+        return concatenated(filled) if filled else self.empty
+
+
+def concatenated(frames: Sequence[Frame]) -> Frame:
+    return pa.concat_batches(frames) if len(frames) > 1 else frames[0]
 
 
 def with_columns(frame: Frame, **columns: pa.Array) -> Frame:

@@ -43,6 +43,13 @@ def given(column: pa.Array) -> Mask:
     return _bits(column, 0) if 0 < column.null_count < len(column) else np.full(len(column), not column.null_count)
 
 
+def contents(column: pa.Array) -> tuple[bytes, Ints]:
+    """All the values of a binary column in one piece, and where each starts."""
+    _, offsets, data = column.buffers()
+    bounds = np.frombuffer(offsets or bytes(4), np.int32, len(column) + 1, 4 * column.offset).astype(np.int64)
+    return bytes(memoryview(data or b"")[bounds[0] : bounds[-1]]), bounds[:-1] - bounds[0]
+
+
 def _bits(column: pa.Array, buffer: int) -> Mask:
     packed = np.frombuffer(column.buffers()[buffer] or b"", np.uint8)
     return np.unpackbits(packed, count=column.offset + len(column), bitorder="little")[column.offset :].view(np.bool_)
@@ -68,6 +75,11 @@ def take(rows: Any, indexes: Ints) -> Any:
 def where(rows: Any, mask: Mask) -> Any:
     """Those of a column or a frame."""
     return rows if mask.all() else rows.take(as_column(np.flatnonzero(mask)))
+
+
+def only(column: pa.Array, mask: Mask) -> pa.Array:
+    """Null where the mask is not set."""
+    return column if mask.all() else take(column, np.where(mask, np.arange(len(mask)), ABSENT))
 
 
 def same(one: pa.Array, other: pa.Array) -> Mask:

@@ -76,11 +76,11 @@ class Lenient(Generic[Shaped]):
 
     def __init__(self, shape: type[Shaped]) -> None:
         self._shape = shape
-        self.strictly: Callable[[Any], Shaped] = msgspec.json.Decoder(shape, float_hook=Raw).decode
+        self._strictly: Callable[[Any], Shaped] = msgspec.json.Decoder(shape, float_hook=Raw).decode
 
     def decode(self, text: bytes | Raw) -> Shaped:
         try:
-            return self.strictly(text)
+            return self._strictly(text)
         except msgspec.ValidationError:
             readers = _member_readers(self._shape)
             given = {name: raw for name, raw in members_of(text).items() if name in readers}

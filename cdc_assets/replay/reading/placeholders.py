@@ -12,24 +12,24 @@ from cdc_assets.replay.reading.jsontext import canonical
 
 class Placeholders:
     def __init__(self, strings: Iterable[str] = (), structures: Iterable[Any] = ()) -> None:
-        self._strings = frozenset(strings)
+        self.strings = frozenset(strings)
         self._structures = list(structures)
 
     def match(self, value: Any) -> bool:
         if type(value) is str:
-            return value in self._strings
+            return value in self.strings
         # Python takes true for 1, so equal structures are compared again as text.
         return value in self._structures and canonical(value) in map(canonical, self._structures)
 
     def among(self, values: Sequence[Any], kinds: set[type]) -> list[int]:
         """The indexes of the placeholders. `kinds` holds the Python types of the values."""
-        if not self._strings or kinds.isdisjoint((str, list, dict)):
+        if not self.strings or kinds.isdisjoint((str, list, dict)):
             return []
         if not kinds <= {str, NoneType}:
             return [index for index, value in enumerate(values) if self.match(value)]
-        if self._strings.isdisjoint(values):
+        if self.strings.isdisjoint(values):
             return []
-        return [index for index, value in enumerate(values) if value in self._strings]
+        return [index for index, value in enumerate(values) if value in self.strings]
 
 
 def debezium_placeholders(text: str) -> Placeholders:

@@ -9,8 +9,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cdc_assets.replay.columnar.buffers import of_texts
-from cdc_assets.replay.columnar.vectors import above, as_column, flags
+from cdc_assets.replay.columnar.buffers import of_bytes, of_texts
+from cdc_assets.replay.columnar.vectors import above, flags, joined, only
 from cdc_assets.replay.records import START, Position
 
 Item = int | str | bytes
@@ -22,6 +22,7 @@ ABOVE_ALL = b"\xf8"
 _SPELLING, _END = b"\xfe", b"\xff"
 _TEXT = b"\xf0"
 _NUMBER_LIMIT = 10**40
+_STARTS = of_bytes([bytes([0, length]) for length in range(41)])
 _PG_LSN = re.compile(r"([0-9a-fA-F]{1,8})/([0-9a-fA-F]{1,8})")
 
 
@@ -56,6 +57,11 @@ def lone_number(log: int, value: int) -> Position:
     return b"%c%c%b\xff" % (log, len(digits), digits)
 
 
+def lone_numbers(digits: pa.Array) -> pa.Array:
+    """Like `lone_number`, in the first log, for numbers that are spelled without a leading zero."""
+    return joined(_STARTS.take(pc.binary_length(digits)), digits, _END)
+
+
 def pg_spelling(lsn: int) -> str:
     return f"{lsn >> 32:X}/{lsn & 0xFFFFFFFF:X}"
 
@@ -81,7 +87,7 @@ def spell_all(positions: pa.Array) -> pa.Array:
     if flags(pc.match_substring(positions, _SPELLING)).any():
         return of_texts([spell(position) if position else None for position in positions.to_pylist()])
     digits = pc.binary_replace_slice(pc.binary_replace_slice(positions, 0, 2, b""), -1, 2**31, b"").cast(pa.string())
-    return pc.if_else(as_column(above(positions, START)), digits, pa.nulls(len(digits), pa.string()))
+    return only(digits, above(positions, START))
 
 
 def split_log(text: str, log: int) -> tuple[str, int]:

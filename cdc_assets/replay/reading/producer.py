@@ -2,11 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from cdc_assets.contract.rules import Rules
 from cdc_assets.contract.work import KeptFile
-from cdc_assets.replay.reading.files.stretch import Damaged, Stretch
+from cdc_assets.replay.columnar.frames import Frame
+from cdc_assets.replay.forms import EVENTS
+from cdc_assets.replay.reading import usual_images
+from cdc_assets.replay.reading.files.stretch import Damaged, Stretch, in_batches
 from cdc_assets.replay.reading.files.stretches import stretches_of
 from cdc_assets.replay.reading.images import judge
 from cdc_assets.replay.reading.jsontext import NOT_A_RECORD, content_digest
@@ -27,8 +30,10 @@ class Producer(ABC):
         self.rules = rules
         self.logs = Logs(rules.source.log_starts)
         self.batch = Batch()
-        self.waiting: dict[Layout, list[Event]] = defaultdict(list)
+        self._waiting: dict[Layout, list[Event]] = defaultdict(list)
         """The batch's events in scope, which are judged together at its end."""
+        self._packed: dict[Layout, list[Frame]] = defaultdict(list)
+        """More of them."""
 
     @abstractmethod
     def read(self, file: KeptFile) -> Iterator[Batch]: ...
@@ -56,33 +61,50 @@ class Producer(ABC):
     ) -> Iterator[Batch]:
         """`table` is the one that the file's unreadable records are counted under."""
         try:
-            for stretch in stretches or stretches_of(file, self.rules.limits):
-                if stretch.records or stretch.refused:
-                    yield self._read_stretch(stretch, reader_for(stretch), table)
+            for together in in_batches(stretches or stretches_of(file, self.rules.limits)):
+                yield self._read_batch(together, reader_for, table)
         except Damaged:
             yield damaged(file, table)
 
-    def _read_stretch(self, stretch: Stretch, read_record: ReadRecord, table: str | None) -> Batch:
-        self.batch = batch = Batch(record_count=len(stretch.records) + len(stretch.refused))
-        batch.unreadable.extend((table, digest) for digest in stretch.refused)
-        batch.unreadable.extend((table, stretch.digest(text)) for text in self.read_records(stretch, read_record))
-        for layout, events in self.waiting.items():
-            judge(events, layout, batch)
-        self.waiting.clear()
+    def _read_batch(
+        self, stretches: list[Stretch], reader_for: Callable[[Stretch], ReadRecord], table: str | None
+    ) -> Batch:
+        self.batch = batch = Batch(record_count=sum(len(each.records) + len(each.refused) for each in stretches))
+        for stretch, texts in zip(stretches, self.read_usual(stretches), strict=True):
+            batch.unreadable.extend((table, digest) for digest in stretch.refused)
+            read_record = reader_for(stretch)
+            for text in texts:
+                try:
+                    read_record(text)
+                except NOT_A_RECORD:
+                    batch.unreadable.append((table, stretch.digest(text)))
+            self._pack_waiting()
+        self._judge_waiting()
         return batch
 
-    def read_records(self, stretch: Stretch, read_record: ReadRecord) -> Iterator[bytes]:
-        """Yields those that are unreadable."""
-        for text in stretch.records:
-            try:
-                read_record(text)
-            except NOT_A_RECORD:
-                yield text
+    def read_usual(self, stretches: Sequence[Stretch]) -> list[Sequence[bytes]]:
+        """Add to the batch the records for which there is a shorter way. Returns the others of each stretch."""
+        return [stretch.records for stretch in stretches]
 
     def add_event(self, event: Event, layout: Layout | None) -> None:
         """An event out of scope has no layout."""
         if layout is None:
             event.variant = content_digest(event.transaction, event.before, event.after)
+            self.batch.events.append(event)
         else:
-            self.waiting[layout].append(event)
-        self.batch.events.append(event)
+            self._waiting[layout].append(event)
+
+    def _pack_waiting(self) -> None:
+        """While the events are still in the processor's cache."""
+        for layout in [layout for layout, events in self._waiting.items() if len(events) > usual_images.FEW_IMAGES]:
+            self._packed[layout].append(EVENTS.pack(self._waiting.pop(layout)))
+
+    def _judge_waiting(self) -> None:
+        for layout, frames in self._packed.items():
+            rest = EVENTS.pack(self._waiting.pop(layout, []))
+            usual_images.judge_frame(EVENTS.join([*frames, rest]), layout, self.batch)
+        for layout, events in self._waiting.items():
+            judge(events, layout, self.batch)
+            self.batch.events += events
+        self._packed.clear()
+        self._waiting.clear()

@@ -34,11 +34,11 @@ _decode_collections = msgspec.json.Decoder(list[_Collection]).decode
 class Markers:
     def __init__(self, scope: Container[str], logs: Logs) -> None:
         self._scope, self._logs = scope, logs
-        self._by_table = lru_cache(maxsize=4096)(self._read_counts)
+        self.by_table = lru_cache(maxsize=4096)(self._read_counts)
 
     def read(self, record: Envelope) -> Marker:
         is_end, time = record.status == "END", time_of(record.ts_ms)
-        counts = self._by_table(bytes(record.data_collections)) if is_end else None
+        counts = self.by_table(bytes(record.data_collections)) if is_end else None
         total = None
         if is_end and not counts:
             total = record.event_count

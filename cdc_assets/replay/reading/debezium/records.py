@@ -1,6 +1,6 @@
 """Tells what a Debezium record is, and reads an event."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -15,10 +15,10 @@ from cdc_assets.replay.reading.debezium.connectors import MYSQL, NAMED, POSTGRES
 from cdc_assets.replay.reading.debezium.envelope import ENVELOPE, Envelope, Source
 from cdc_assets.replay.reading.debezium.flattened import table_from_context, unflatten
 from cdc_assets.replay.reading.debezium.markers import TWO_NUMBERS, Markers
-from cdc_assets.replay.reading.debezium.usual import Destination, read_usual_changes
+from cdc_assets.replay.reading.debezium.usual import UsualRecords
+from cdc_assets.replay.reading.debezium.usual_parts import Origin
 from cdc_assets.replay.reading.files.stretch import Stretch
 from cdc_assets.replay.reading.jsontext import (
-    NOT_A_RECORD,
     Unreadable,
     checked,
     is_past_limits,
@@ -62,6 +62,7 @@ class Debezium(Producer):
         self._placeholders = debezium_placeholders(rules.source.unavailable_value)
         self._load_position = self.load_position()
         self._origin = lru_cache(maxsize=2048)(self._find_origin)
+        self._usual = UsualRecords(self._markers, self._usual_layout)
 
     def position_from_text(self, text: str, log: int) -> Position | None:
         return connectors.position_from_text(text, log)
@@ -72,29 +73,18 @@ class Debezium(Producer):
     def _reader_for(self, stretch: Stretch) -> ReadRecord:
         return partial(self._read_wrapped, _Context(1, stretch.schema)) if stretch.schema else self._read_record
 
-    def read_records(self, stretch: Stretch, read_record: ReadRecord) -> Iterator[bytes]:
-        if stretch.schema or self.logs.starts:
-            yield from super().read_records(stretch, read_record)
-            return
-        for text, record in read_usual_changes(stretch.records, self.batch, self._usual_destination):
-            try:
-                self._read_record(text, _BARE, record)
-            except NOT_A_RECORD:
-                yield text
+    def read_usual(self, stretches: Sequence[Stretch]) -> list[Sequence[bytes]]:
+        return super().read_usual(stretches) if self.logs.starts else self._usual.read(stretches, self.batch)
 
-    def _usual_destination(self, source: Source) -> Destination | None:
-        if source.connector != "postgresql" or not source.schema or not source.table:
-            return None
-        table, layout = self._origin(source.schema, source.table, POSTGRESQL, _BARE)
-        if source.name:
-            self.batch.log_names.add((0, source.name))
-        return (table, self.waiting[layout]) if layout else None
+    def _usual_layout(self, origin: Origin) -> Layout | None:
+        context = _Context(1, origin.schema) if origin.schema else _BARE
+        return self._origin(origin.namespace, origin.table, POSTGRESQL, context)[1]
 
-    def _read_record(self, text: bytes | Raw, context: _Context = _BARE, record: Envelope | None = None) -> None:
+    def _read_record(self, text: bytes | Raw, context: _Context = _BARE) -> None:
         if text == b"null":
             self.batch.controls += 1
             return
-        record = record or ENVELOPE.decode(text)
+        record = ENVELOPE.decode(text)
         source = record.source
         if record.flat_op or record.flat_deleted:
             self._read_flattened(text, context._replace(is_flattened=True, drops_deletes=not record.flat_deleted))

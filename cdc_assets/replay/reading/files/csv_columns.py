@@ -112,18 +112,19 @@ def _lines(text: Text, longest: int) -> Iterator[tuple[bytes, int]]:
 
 
 def _stretches(rows: Iterable[tuple[Row, Names]]) -> Iterator[Stretch]:
+    records: list[bytes] = []
     stretch, columns, size = Stretch(), None, 0
     for row, names in rows:
         if names != columns or size >= BLOCK_SIZE:
             yield stretch
-            schema = compact({"fields": [{"field": name} for name in names if name]})
-            stretch, columns, size = Stretch(schema=schema, is_csv=True), names, 0
+            schema, records = compact({"fields": [{"field": name} for name in names if name]}), []
+            stretch, columns, size = Stretch(records, schema=schema, is_csv=True), names, 0
         size += len(row.text) + 16 * len(names)
         members = None if row.fields is None else _members(row.fields, names)
         if members is None:
             stretch.refused.append(digest_of(row.text))
         else:
-            stretch.records.append(compact(members))
+            records.append(compact(members))
     yield stretch
 
 

@@ -2,11 +2,13 @@
 
 import codecs
 import io
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from cdc_assets.contract.export_rules import Limits
+from cdc_assets.replay.columnar.vectors import Ints
 from cdc_assets.replay.reading.files.stretch import Stretch, digest_of
 from cdc_assets.replay.reading.jsontext import LONGEST_INTEGER, is_past_limits
 
@@ -26,20 +28,40 @@ def is_utf8(data: bytes) -> bool:
 
 def vetted(records: Iterable[bytes], limits: Limits) -> Stretch:
     """From untrimmed records without their line feeds."""
-    stretch = Stretch()
+    admitted: list[bytes] = []
+    refused: list[str] = []
     for record in records:
-        _admit(record, stretch, limits)
-    return stretch
+        _admit(record, admitted, refused, limits)
+    return Stretch(admitted, refused)
 
 
-def _admit(record: bytes, stretch: Stretch, limits: Limits) -> None:
+def _admit(record: bytes, admitted: list[bytes], refused: list[str], limits: Limits) -> None:
     if len(record) > limits.record_size:
-        stretch.refused.append(digest_of(record[: limits.record_size]))
+        refused.append(digest_of(record[: limits.record_size]))
     elif text := trim(record):
         if is_utf8(text) and not is_past_limits(text, limits.nesting):
-            stretch.records.append(text)
+            admitted.append(text)
         else:
-            stretch.refused.append(digest_of(text))
+            refused.append(digest_of(text))
+
+
+class Lines(Sequence[bytes]):
+    """A text that is cut up only on demand. Each line starts with `{` and ends with `}`, so no JSON value spans two."""
+
+    def __init__(self, text: bytes, bounds: Ints) -> None:
+        self.text, self._bounds = text, bounds
+
+    def __len__(self) -> int:
+        return len(self._bounds) - 1
+
+    def __getitem__(self, index: Any) -> Any:
+        line = range(len(self))[index]
+        if isinstance(line, range):
+            return [self[each] for each in line]
+        return self.text[self._bounds[line] : self._bounds[line + 1]]
+
+    def __iter__(self) -> Iterator[bytes]:
+        return iter(io.BytesIO(self.text))
 
 
 def split_lines(blocks: Iterable[bytes], limits: Limits) -> Iterator[Stretch]:
@@ -56,22 +78,21 @@ def split_lines(blocks: Iterable[bytes], limits: Limits) -> Iterator[Stretch]:
 
 def _whole_lines(text: bytes, limits: Limits) -> Stretch:
     """Only lines that may be blank or past a limit are looked at one by one."""
-    lines = io.BytesIO(text).readlines()
     if not text.isascii() and not is_utf8(text):
-        return vetted([line[:-1] for line in lines], limits)
+        return vetted(text.split(b"\n")[:-1], limits)
     codes = np.frombuffer(text, np.uint8)
-    lengths = np.fromiter(map(len, lines), np.int64, len(lines))
-    ends = lengths.cumsum()
-    folded = codes | 0x20  # `[` and `{` differ in one bit
-    openers = np.flatnonzero(np.equal(folded, ord("{"), out=folded.view(np.bool_)))
-    is_plain = (codes[ends - lengths] == ord("{")) & (lengths <= min(limits.record_size, LONGEST_INTEGER))
-    is_plain &= np.diff(np.searchsorted(openers, ends), prepend=0) <= limits.nesting
-    if is_plain.all():
-        return Stretch(lines)
-    stretch = Stretch()
-    for line, needs_no_look in zip(lines, is_plain.tolist(), strict=True):
+    is_found = codes == ord("\n")
+    bounds = np.append(0, np.flatnonzero(is_found) + 1)
+    np.equal(np.bitwise_or(codes, 0x20, out=is_found.view(np.uint8)), ord("{"), out=is_found)  # `[` differs in one bit
+    is_plain = (codes[bounds[:-1]] == ord("{")) & (np.diff(bounds) <= min(limits.record_size, LONGEST_INTEGER))
+    is_plain &= np.diff(np.flatnonzero(is_found).searchsorted(bounds)) <= limits.nesting
+    if is_plain.all() and (codes[bounds[1:] - 2] == ord("}")).all():
+        return Stretch(Lines(text, bounds))
+    admitted: list[bytes] = []
+    refused: list[str] = []
+    for line, needs_no_look in zip(io.BytesIO(text), is_plain.tolist(), strict=True):
         if needs_no_look:
-            stretch.records.append(line)
+            admitted.append(line)
         else:
-            _admit(line[:-1], stretch, limits)
-    return stretch
+            _admit(line[:-1], admitted, refused, limits)
+    return Stretch(admitted, refused)

@@ -50,10 +50,11 @@ def stretches_of_rows(schema: Schema, payloads: Iterable[Any], limits: Limits) -
     schema_text = compact(schema)
     with spooled(compact(payload) + b"\n" for payload in payloads) as file:
         while lines := file.readlines(BLOCK_SIZE):
-            stretch = Stretch(schema=schema_text)
+            records: list[bytes] = []
+            stretch = Stretch(records, schema=schema_text)
             for line in lines:
                 if len(line) - 1 > limits.record_size or nests_deeper(line, limits.nesting):
                     stretch.refused.append(stretch.digest(line))
                 else:
-                    stretch.records.append(line[:-1])
+                    records.append(line[:-1])
             yield stretch

@@ -1,11 +1,14 @@
 """A run of records from one file."""
 
 import hashlib
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from cdc_assets.replay.reading.jsontext import canonical, parse
 
 BLOCK_SIZE = 2**20
+_STRETCHES_A_BATCH = 20
+_RECORDS_A_BATCH = 50_000
 
 
 class Damaged(Exception):
@@ -18,7 +21,7 @@ def digest_of(data: bytes) -> str:
 
 @dataclass
 class Stretch:
-    records: list[bytes] = field(default_factory=list)
+    records: Sequence[bytes] = ()
     """UTF-8 within the limits. Each is trimmed, except that white space may follow an object.
 
     A row of an Avro, Parquet or CSV file is spelled as JSON.
@@ -31,3 +34,17 @@ class Stretch:
 
     def digest(self, record: bytes) -> str:
         return digest_of(canonical(parse(record)) if self.schema else record.rstrip(b" \t\r\n"))
+
+
+def in_batches(stretches: Iterable[Stretch]) -> Iterator[list[Stretch]]:
+    """Neighbours are read together, since a batch has a cost of its own."""
+    together, count = [], 0
+    for stretch in stretches:
+        if stretch.records or stretch.refused:
+            together.append(stretch)
+            count += len(stretch.records)
+        if len(together) == _STRETCHES_A_BATCH or count >= _RECORDS_A_BATCH:
+            yield together
+            together, count = [], 0
+    if together:
+        yield together

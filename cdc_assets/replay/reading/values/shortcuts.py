@@ -14,9 +14,9 @@ from cdc_assets.replay.reading.values.typenames import Typing
 
 Test = Callable[[Sequence[Any], set[type]], bool]
 
-_STRINGS_STAY = (None, "VariableScaleDecimal")
+STRINGS_STAY = (None, "VariableScaleDecimal")
 _DAYS = moments.FIRST_DAY, moments.LAST_DAY
-_ENCODED_RANGES = {
+ENCODED_RANGES = {
     ("DATE", "Date"): _DAYS,
     ("TIMESTAMP", "Timestamp"): (_DAYS[0] * 86_400_000, _DAYS[1] * 86_400_000),
     ("TIMESTAMP", "MicroTimestamp"): (_DAYS[0] * 86_400_000_000, _DAYS[1] * 86_400_000_000),
@@ -28,7 +28,7 @@ _LOCAL_TIME = r"[12][0-9]{3}-[0-9]{2}-[0-9]{2}[T ](?:[01][0-9]|2[0-3]):[0-5][0-9
 
 def canonical_test(typing: Typing) -> Test:
     """Whether the values are their own canonical forms."""
-    if typing.is_array or _has_decimal_comma(typing):
+    if typing.is_array or has_decimal_comma(typing):
         return _never
     if typing.type is None:
         return lambda _, kinds: kinds <= {str, int, bool}
@@ -36,7 +36,7 @@ def canonical_test(typing: Typing) -> Test:
         return lambda _, kinds: kinds == {bool}
     if typing.type in INTEGER_RANGES and typing.encoding is None:
         return partial(_within, *INTEGER_RANGES[typing.type])
-    if typing.encoding not in _STRINGS_STAY:
+    if typing.encoding not in STRINGS_STAY:
         return _never
     if typing.type == "VARCHAR":
         return lambda _, kinds: kinds == {str}
@@ -51,13 +51,10 @@ def fit_test(typing: Typing) -> Test:
     """Whether the values fit."""
     if typing.is_array or typing.type is None:
         return _never
-    if bounds := _ENCODED_RANGES.get((typing.type, typing.encoding or "")):
+    if bounds := ENCODED_RANGES.get((typing.type, typing.encoding or "")):
         return partial(_within, *bounds)
-    digits = decimal_digits(typing.type)
-    if digits and typing.encoding in ("Decimal", "decimal_base64") and typing.size == digits[1]:
-        return (
-            _all_match(_base64_of_at_most(((10 ** digits[0]).bit_length() - 1) // 8 or 1)) if digits[0] > 2 else _never
-        )
+    if encoded := base64_pattern(typing):
+        return _all_match(encoded)
     if typing.encoding is not None:
         return _never
     if typing.type == "VARCHAR":
@@ -72,7 +69,15 @@ def fit_test(typing: Typing) -> Test:
     return _never
 
 
-def _has_decimal_comma(typing: Typing) -> bool:
+def base64_pattern(typing: Typing) -> str | None:
+    """For a decimal that comes as its unscaled bytes: so few of them that it fits."""
+    precision, scale = decimal_digits(typing.type or "") or (0, 0)
+    if precision <= 2 or typing.encoding not in ("Decimal", "decimal_base64") or typing.size != scale:
+        return None
+    return _base64_of_at_most(((10**precision).bit_length() - 1) // 8)
+
+
+def has_decimal_comma(typing: Typing) -> bool:
     return typing.respelling is not None and typing.respelling[0] == ","
 
 

@@ -8,7 +8,7 @@ from msgspec import Raw
 
 from cdc_assets.replay.reading.values.casts import INTEGER_RANGES, NUMERAL, decimal_digits
 
-_SMALL = "BIGINT (small)"
+SMALL_INTEGER = "BIGINT (small)"
 """What an untyped integer needs if a double holds it exactly."""
 
 
@@ -28,7 +28,7 @@ def needed_types(values: Sequence[Any], kinds: set[type]) -> set[str]:
 
 def _integer_needs(value: int) -> str:
     if abs(value) <= 2**53:
-        return _SMALL
+        return SMALL_INTEGER
     return "BIGINT" if -(2**63) <= value < 2**63 else _number_needs(str(value))
 
 
@@ -40,7 +40,7 @@ def _number_needs(text: str) -> str:
 
 def widest(types: Collection[str]) -> str:
     given = set(types)
-    published = {"BIGINT" if name == _SMALL else name for name in given}
+    published = {"BIGINT" if name == SMALL_INTEGER else name for name in given}
     if len(published) <= 1:
         return published.pop() if published else "VARCHAR"
     if all(name.endswith("[]") for name in published):
@@ -51,7 +51,7 @@ def widest(types: Collection[str]) -> str:
         digits = [decimal_digits(name) or (len(str(INTEGER_RANGES[name][1])), 0) for name in published]
         whole, scale = max(precision - scale for precision, scale in digits), max(scale for _, scale in digits)
         return f"DECIMAL({whole + scale},{scale})" if whole + scale <= 38 else "VARCHAR"
-    if given - {"BIGINT", "UBIGINT"} == given and given <= {"FLOAT", "DOUBLE", _SMALL, *INTEGER_RANGES}:
+    if given - {"BIGINT", "UBIGINT"} == given and given <= {"FLOAT", "DOUBLE", SMALL_INTEGER, *INTEGER_RANGES}:
         return "DOUBLE"
     return "TIMESTAMP" if published == {"DATE", "TIMESTAMP"} else "VARCHAR"
 
