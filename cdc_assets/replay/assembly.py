@@ -70,9 +70,9 @@ class Assembly:
 
 @without_cycle_search()
 def assemble(task: AssemblyTask) -> Assembly:
-    job, shard, assembly = task.job, Shard(task.events, task.shard, EVENTS), Assembly()
+    job, shard, assembly = task.job, Shard(task.events, task.shard, EVENTS.schema), Assembly()
     members, pair_spots = _gather(shard)
-    markers = Shard(task.markers, task.shard, MARKERS).whole()
+    markers = Shard(task.markers, task.shard, MARKERS.schema).whole()
     judge = _Judge(task, assembly)
     placed = Placed.nowhere(len(members))
     if len(members) + len(markers) >= FEW_RECORDS:

@@ -120,13 +120,12 @@ class _Groups:
         """Null for the groups that are not calm."""
         rows = np.where(given(self._end["position"]), len(self._members) + self._end_row, self._top_row)
         is_guess = is_calm & ~self._is_ended & self._any_member(flags(self._members["interleaved"]))
-        certain, guessed = np.flatnonzero(is_calm & ~is_guess), np.flatnonzero(is_guess)
-        found = list(map(points.at, take(self._positions, rows[certain]).to_pylist()))
-        if len(guessed):
-            found += self._guess(guessed, beginning)
-        indexes = np.full(self._count, ABSENT)
-        indexes[np.concatenate([certain, guessed])] = np.arange(len(found))
-        return take(of_bytes(found), indexes)
+        commits = points.all_at(take(self._positions, np.where(is_calm, rows, ABSENT)))
+        if not is_guess.any():
+            return commits
+        return pc.replace_with_mask(
+            commits, as_column(is_guess), of_bytes(self._guess(np.flatnonzero(is_guess), beginning))
+        )
 
     def result(self, is_calm: Mask, commits: pa.Array) -> Calm:
         members, markers, end = self._members, self._markers, self._end

@@ -37,7 +37,7 @@ def _count_due(layers: list[Layer]) -> int:
     """How many of the newest layers to merge."""
     if len(layers) <= PILE:
         return 0
-    if sum(layer.entry_count for layer in layers[1:]) > _REBASE_SHARE * layers[0].entry_count:
+    if sum(layer.piece_count for layer in layers[1:]) > _REBASE_SHARE * layers[0].piece_count:
         return len(layers)
     return PILE if len({layer.level for layer in layers[-PILE:]}) == 1 else 0
 

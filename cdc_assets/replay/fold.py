@@ -18,7 +18,7 @@ from cdc_assets.replay.blocking import Halts
 from cdc_assets.replay.calm_keys import CalmKeys, with_rivals, without_exact_copies
 from cdc_assets.replay.calm_rows import apply_chains
 from cdc_assets.replay.candidates import Images
-from cdc_assets.replay.columnar.frames import Frame
+from cdc_assets.replay.columnar.frames import Frame, concatenated
 from cdc_assets.replay.columnar.vectors import Mask, encode, groups_of, take, where
 from cdc_assets.replay.columns import add_uses, uses_by_position, uses_of
 from cdc_assets.replay.distinct import Sifted, sift
@@ -28,13 +28,14 @@ from cdc_assets.replay.job import Job, add_counts, greatest, without_cycle_searc
 from cdc_assets.replay.kept import Kept, keep
 from cdc_assets.replay.ledger import keep_ledger
 from cdc_assets.replay.overflow import Changes, fits_in_one_lot, in_lots
+from cdc_assets.replay.pieces import NO_PIECES, pieces_of_rows
 from cdc_assets.replay.plan import Plan
 from cdc_assets.replay.points import NOWHERE
 from cdc_assets.replay.records import INSERTS, START, Event, Position, Shape
-from cdc_assets.replay.row_files import Entry, find_rows, write_entries
+from cdc_assets.replay.row_files import find_rows, write_pieces
 from cdc_assets.replay.rows import Row, Table, Version
 from cdc_assets.replay.snapshots import Beginning
-from cdc_assets.replay.spill import Shard, spill_items
+from cdc_assets.replay.spill import Shard, spill_frame
 
 FEW_EVENTS = 400
 """For fewer of one table than this, looking for calm keys costs more than it saves."""
@@ -68,14 +69,14 @@ class Folded:
     rows: dict[str, Kept] = field(default_factory=dict)
     """The rows that changed."""
     ended: dict[str, list[Path]] = field(default_factory=dict)
-    """Spilled versions for the history."""
+    """Spilled pieces of versions for the history."""
 
 
 @without_cycle_search()
 def fold_shard(task: FoldTask) -> Folded:
     job, folded = task.job, Folded()
     folds = {table: _TableFold(task, table, folded) for table in task.plans}
-    shard = Shard(task.events, task.shard, EVENTS)
+    shard = Shard(task.events, task.shard, EVENTS.schema)
     for lot in in_lots(job, shard):
         codes, tables = encode(lot["table"])
         listings = []
@@ -195,9 +196,7 @@ class _TableFold:
             self._look_up(key for event in changes for key in (event.key, event.old_key))
             self._table.find_pairs(changes)
             self._apply_commits(changes)
-        if self._calm:
-            self._apply_calm(self._calm)
-        self._store()
+        self._store(self._apply_calm(self._calm) if self._calm else NO_PIECES)
 
     def _note_candidates(self, events: list[Event]) -> None:
         account = self._books.account
@@ -267,20 +266,22 @@ class _TableFold:
                 withheld += applied[before:]
                 del applied[before:]
             elif self._keeps_history:
-                ended += [(row, commit) for row in table.replaced_rows()]
+                ended += table.ended_versions(commit)
         self._books.count("applied", applied)
         self._books.count("withheld", withheld)
         self._note_applied(applied)
-        self._note_ended(ended)
+        self._note_ended(pieces_of_rows(ended))
 
-    def _apply_calm(self, calm: CalmKeys) -> None:
-        """After the other keys, whose faults may have stopped the table."""
+    def _apply_calm(self, calm: CalmKeys) -> Frame:
+        """After the other keys, whose faults may have stopped the table. Returns rows that are not in the table."""
         self._books.add(calm.applied_and_withheld(self._stop))
         self._note_applied(calm.applied(self._stop))
-        self._note_ended(apply_chains(calm.chains(self._stop), self._table, self._keeps_history))
+        found = apply_chains(calm.chains(self._stop), self._table, self._keeps_history)
+        self._note_ended(concatenated([found.ended, pieces_of_rows(found.more_ended)]))
+        return found.rows
 
-    def _note_ended(self, versions: list[Version]) -> None:
-        self._folded.ended.setdefault(self._name, []).extend(spill_items(self._job.new_scratch_file(), versions))
+    def _note_ended(self, pieces: Frame) -> None:
+        self._folded.ended.setdefault(self._name, []).extend(spill_frame(self._job.new_scratch_file(), pieces))
 
     def _note_applied(self, events: list[Event]) -> None:
         add_uses(self._books.account.applied, uses_of(events))
@@ -295,10 +296,10 @@ class _TableFold:
             self._earlier |= {key: rows.get(key) for key in keys}
             self._table.rows |= rows
 
-    def _store(self) -> None:
+    def _store(self, more: Frame) -> None:
         rows, earlier = self._table.rows, self._earlier
-        entries = [Entry(key, row, had) for key, row in rows.items() if row is not (had := earlier.get(key))]
-        entries += [Entry(key, None, had) for key, had in earlier.items() if had is not None and key not in rows]
-        if entries:
-            write_entries(path := self._job.new_file("rows"), entries)
+        new = pieces_of_rows((key, row, None) for key, row in rows.items() if row is not earlier.get(key))
+        replaced = ((key, had, None) for key, had in earlier.items() if had is not None and had is not rows.get(key))
+        if len(pieces := concatenated([more, new, pieces_of_rows(replaced, are_replaced=True)])):
+            write_pieces(path := self._job.new_file("rows"), pieces)
             self._folded.rows[self._name] = keep(path)

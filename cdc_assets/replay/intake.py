@@ -14,11 +14,11 @@ from cdc_assets.contract.work import KeptFile
 from cdc_assets.replay import spill
 from cdc_assets.replay.columnar.buffers import of_texts
 from cdc_assets.replay.columnar.frames import Frame
-from cdc_assets.replay.columnar.vectors import Ints, Mask, encode, firsts, flags, given, numbers, scalar, where
+from cdc_assets.replay.columnar.vectors import Ints, Mask, above, encode, firsts, flags, given, numbers, scalar, where
 from cdc_assets.replay.forms import EVENTS, MARKERS, OPERATION
 from cdc_assets.replay.job import Job, Redo, add_counts, slots_of, without_cycle_search
 from cdc_assets.replay.kept import Kept
-from cdc_assets.replay.points import Point, at
+from cdc_assets.replay.points import Point, all_at
 from cdc_assets.replay.records import Batch, Event, Marker
 from cdc_assets.replay.seen import (
     Prints,
@@ -157,8 +157,8 @@ class _Taker:
             self._take_waiting()
 
     def take_held(self, past: Past) -> None:
-        events = Shard([self._job.folder / file.name for file in past.held.events], 0, EVENTS).whole()
-        markers = Shard([self._job.folder / file.name for file in past.held.markers], 0, MARKERS).whole()
+        events = Shard([self._job.folder / file.name for file in past.held.events], 0, EVENTS.schema).whole()
+        markers = Shard([self._job.folder / file.name for file in past.held.markers], 0, MARKERS.schema).whole()
         self._refuse_settled_identities(past, events, event_prints(events))
         self._spill(events, markers)
 
@@ -201,7 +201,7 @@ class _Taker:
     def _refuse_settled_identities(self, past: Past, events: Frame, prints: Prints) -> None:
         if events["position"].null_count or OPERATION.among(events["operation"], ["snapshot", "truncate"]).any():
             raise Redo("a snapshot row, a truncate or an event without a position came")
-        is_early = np.array([at(position) <= past.frontier for position in events["position"].to_pylist()], np.bool_)
+        is_early = ~above(all_at(events["position"]), past.frontier)
         if Seen(self._job, past.seen).has_other_copy(prints[is_early]):
             raise Redo("an event may conflict with a settled one")
 

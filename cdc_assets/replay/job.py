@@ -16,7 +16,7 @@ from xxhash import xxh32_intdigest
 from cdc_assets.contract.reports import Problem
 from cdc_assets.contract.rules import Rules
 from cdc_assets.contract.work import KeptFile
-from cdc_assets.replay.columnar.vectors import Ints
+from cdc_assets.replay.columnar.vectors import Ints, hashes
 from cdc_assets.replay.points import Point, position_of
 from cdc_assets.replay.reading.reader import open_reader
 from cdc_assets.replay.records import Position, Reader
@@ -99,7 +99,7 @@ def slot_of(key: bytes) -> int:
 
 def slots_of(keys: pa.Array) -> Ints:
     """No key is null."""
-    return np.fromiter(map(xxh32_intdigest, keys.cast(pa.binary()).to_pylist()), np.int64, len(keys))
+    return hashes(keys.cast(pa.binary()), xxh32_intdigest).astype(np.int64)
 
 
 def add_counts(total: dict[Counted, int], more: Mapping[Counted, int]) -> None:

@@ -1,6 +1,7 @@
 """Files that outlive a run, and how one is known to be unharmed."""
 
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -31,6 +32,7 @@ def keep(path: Path) -> Kept:
     return _describe(path)
 
 
-def keep_parquet(path: Path, table: pa.Table) -> Kept:
-    pq.write_table(table, path, compression="zstd", dictionary_pagesize_limit=2**14, write_statistics=False)
+def keep_parquet(path: Path, table: pa.Table, **options: Any) -> Kept:
+    """`options` are those of `write_table`."""
+    pq.write_table(table, path, compression="zstd", dictionary_pagesize_limit=2**14, write_statistics=False, **options)
     return keep(path)

@@ -23,8 +23,8 @@ class Layer(Struct):
     """How many times its rows have been merged."""
 
     @property
-    def entry_count(self) -> int:
-        return sum(part.entry_count for part in self.parts)
+    def piece_count(self) -> int:
+        return sum(part.piece_count for part in self.parts)
 
 
 class Stack(Struct):

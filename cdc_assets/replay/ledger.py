@@ -9,9 +9,14 @@ from cdc_assets.replay.forms import LISTINGS, OPERATION
 from cdc_assets.replay.job import Job
 from cdc_assets.replay.kept import Kept, keep_parquet
 
+_ENCODINGS = {
+    "use_dictionary": ["table_name", "operation"],
+    "column_encoding": dict.fromkeys(["position", "key"], "DELTA_LENGTH_BYTE_ARRAY"),
+}
+
 
 def keep_ledger(job: Job, listings: list[Frame]) -> Kept:
     events = LISTINGS.join(listings)
     operations = of_texts(OPERATION.words).take(events["operation"])
     columns = [events["table"], job.reader.spell_all(events["position"]), events["key"], operations]
-    return keep_parquet(job.new_file("parquet"), pa.Table.from_arrays(columns, list(LEDGER_COLUMNS)))
+    return keep_parquet(job.new_file("parquet"), pa.Table.from_arrays(columns, list(LEDGER_COLUMNS)), **_ENCODINGS)

@@ -37,7 +37,7 @@ def in_lots(job: Job, shard: Shard) -> Iterator[Frame]:
         spill.deal(events, np.where(OPERATION.among(events["operation"], ["snapshot"]), 0, lots))
     paths = spill.close()
     for lot in range(count):
-        yield Shard(paths, lot, EVENTS).whole()
+        yield Shard(paths, lot, EVENTS.schema).whole()
     discard(paths)
 
 

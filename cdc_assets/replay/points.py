@@ -1,6 +1,12 @@
 """Points on the line of commits: at a position, just after one, or at a table's bootstrap. They compare as bytes."""
 
-from cdc_assets.replay.records import Event, Position, Trace
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cdc_assets.replay.columnar.buffers import of_bytes
+from cdc_assets.replay.columnar.vectors import contents, excerpts, joined, mapped, scalar
+from cdc_assets.replay.records import START, Event, Position, Trace
 
 Point = bytes
 
@@ -24,6 +30,13 @@ def at(position: Position) -> Point:
     return _point(position, _AT)
 
 
+def all_at(positions: pa.Array) -> pa.Array:
+    """`at` each. None is START."""
+    return joined(
+        b"\1", positions, _AT, mapped(pc.binary_length(positions), lambda size: (size or 0).to_bytes(2), of_bytes)
+    )
+
+
 def just_after(position: Position, transaction: str | None) -> Point:
     return _point(position, _JUST_AFTER + _name(transaction))
 
@@ -45,6 +58,13 @@ def bootstrap(boundary: Point) -> Point:
 
 def position_of(point: Point) -> Position:
     return point[1 : 1 + int.from_bytes(point[-2:])]
+
+
+def positions_of(points: pa.Array) -> pa.Array:
+    """`position_of` each. Null gives START."""
+    text, starts = contents(points.fill_null(scalar(at(START))))
+    data, ends = np.frombuffer(text, np.uint8), np.append(starts, len(text))[1:]
+    return excerpts(text, starts + 1, starts + 1 + (data[ends - 2].astype(np.int64) << 8 | data[ends - 1]))
 
 
 def order_of(event: Event | Trace) -> bytes:

@@ -1,8 +1,8 @@
 """What reading a kept file yields, and what the fold asks of a reader. Nothing here knows a producer."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple, Protocol, Self
+from typing import Literal, NamedTuple, Protocol, Self
 
 import pyarrow as pa
 from msgspec import Struct
@@ -86,7 +86,7 @@ class Listing(Struct, gc=False):
     time: int | None
 
 
-class Trace(Struct, array_like=True, gc=False):
+class Trace(Struct, gc=False):
     """What a row keeps of an event."""
 
     operation: Operation
@@ -208,8 +208,5 @@ class Reader(Protocol):
     def widest(self, types: Collection[str]) -> str:
         """The type that holds all of these, or VARCHAR if there is none."""
 
-    def values(self, shape: Shape, images: Sequence[bytes]) -> list[dict[str, Any]]:
-        """Each new image by column, as values that `array` takes. Those of unavailable columns are never used."""
-
-    def array(self, values: list[Any], column_type: str) -> pa.Array:
-        """One published column. The values may come from several shapes, and None is null."""
+    def columns(self, events: Frame, shapes: Mapping[int, Shape], types: Mapping[str, str]) -> list[pa.Array]:
+        """The events' new images as columns of these types. What is absent or unavailable is null."""

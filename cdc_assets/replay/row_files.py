@@ -1,65 +1,70 @@
-"""Rows on disk, in small compressed blocks ordered by the key's slot, so that a few keys are found without the rest."""
+"""Pieces on disk, in small compressed blocks ordered by slot, so that a few keys are found without the rest."""
 
 import mmap
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from itertools import groupby
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 import zstandard
-from msgspec import Raw, Struct, msgpack
 
-from cdc_assets.replay.job import slot_of
+from cdc_assets.replay.columnar.buffers import of_texts
+from cdc_assets.replay.columnar.frames import Frame, concatenated
+from cdc_assets.replay.columnar.vectors import Ints, encode, flags, greatest_by, least_by, take, where
+from cdc_assets.replay.job import slots_of
+from cdc_assets.replay.pieces import NO_PIECES, PIECES, rows_of
 from cdc_assets.replay.rows import Row
 
-_BLOCK_ENTRIES = 64
+_BLOCK_PIECES = 160
+_BLOCKS_HELD = 256
 _SLOT, _OFFSET = np.dtype("<u4"), np.dtype("<u8")
 
 
-class Entry(Struct, array_like=True, gc=False):
-    key: str
-    row: Row | None
-    replaced: Row | None = None
-    """The row that the key had in the files before this one."""
-
-
-_split_block = msgpack.Decoder(list[Raw]).decode
-_decode_entries = msgpack.Decoder(list[Entry]).decode
-_decode_entry = msgpack.Decoder(Entry).decode
-
-
-def write_entries(path: Path, entries: Sequence[Entry]) -> None:
-    """The file holds the blocks, their offsets, each entry's slot, and the number of entries."""
-    slots = np.array([slot_of(entry.key.encode()) for entry in entries], _SLOT)
-    order = slots.argsort()
-    ordered = [entries[index] for index in order.tolist()]
+def write_pieces(path: Path, pieces: Frame) -> None:
+    """The file holds the blocks, their offsets, each piece's slot, and the number of pieces."""
+    slots = slots_of(pieces["key"]).astype(_SLOT)
+    order = slots.argsort(kind="stable")
+    ordered = take(pieces, order)
     compress = zstandard.ZstdCompressor(level=1, write_checksum=True).compress
-    starts = range(0, len(entries), _BLOCK_ENTRIES)
-    blocks = [compress(msgpack.encode(ordered[start : start + _BLOCK_ENTRIES])) for start in starts]
+    starts = range(0, len(pieces), _BLOCK_PIECES)
+    blocks = [compress(ordered.slice(start, _BLOCK_PIECES).serialize()) for start in starts]
     offsets = np.cumsum([0, *map(len, blocks)]).astype(_OFFSET)
     with path.open("wb") as file:
-        file.writelines([*blocks, offsets.tobytes(), slots[order].tobytes(), len(entries).to_bytes(8)])
+        file.writelines([*blocks, offsets.tobytes(), slots[order].tobytes(), len(pieces).to_bytes(8)])
 
 
 def find_rows(paths: Sequence[Path], keys: Collection[str]) -> dict[str, Row]:
     """The newest row of each key that has one. The files are given oldest first."""
-    wanted = np.array(sorted({slot_of(key.encode()) for key in keys}), _SLOT)
-    found: dict[str, Row | None] = {}
-    for path in paths if keys else ():
-        file = _RowFile(path)
-        starts, ends = file.slots.searchsorted(wanted), file.slots.searchsorted(wanted, "right")
-        spans = zip(starts[starts < ends].tolist(), ends[starts < ends].tolist(), strict=True)
-        entries = file.pick(index for start, end in spans for index in range(start, end))
-        found |= {entry.key: entry.row for entry in entries if entry.key in keys}
-    return {key: row for key, row in found.items() if row is not None}
+    if not keys:
+        return {}
+    wanted = of_texts(list(keys))
+    slots, found = np.unique(slots_of(wanted)).astype(_SLOT), []
+    for file in map(_RowFile, paths):
+        starts = file.slots.searchsorted(slots)
+        lengths = file.slots.searchsorted(slots, "right") - starts
+        found.append(file.pick(np.arange(lengths.sum()) + np.repeat(starts - lengths.cumsum() + lengths, lengths)))
+    pieces = _merged(found)
+    return rows_of(where(pieces, ~flags(pieces["is_replaced"]) & flags(pc.is_in(pieces["key"], value_set=wanted))))
 
 
-def read_entries(path: Path, slots: range) -> Iterator[Entry]:
-    file = _RowFile(path)
-    start, end = file.slots.astype(np.int64).searchsorted([slots.start, slots.stop]).tolist()
-    for number in range(start // _BLOCK_ENTRIES, -(-end // _BLOCK_ENTRIES) if start < end else 0):
-        first = number * _BLOCK_ENTRIES
-        yield from _decode_entries(file.block(number))[max(start - first, 0) : end - first]
+def read_pieces(paths: Sequence[Path], slots: range) -> Frame:
+    """What the files, given oldest first, together change of the keys in these slots."""
+    found = []
+    for file in map(_RowFile, paths):
+        found.append(file.pick(np.arange(*file.slots.astype(np.int64).searchsorted([slots.start, slots.stop]))))
+    return _merged(found)
+
+
+def _merged(frames: list[Frame]) -> Frame:
+    """For each key, the row that the first file with it replaced, and the row that the last one left."""
+    frames = [frame for frame in frames if len(frame)]
+    if len(frames) <= 1:
+        return frames[0] if frames else NO_PIECES
+    pieces, files = concatenated(frames), np.repeat(np.arange(len(frames)), list(map(len, frames)))
+    keys, distinct = encode(pieces["key"])
+    first, last = least_by(keys, files, len(distinct), len(frames)), greatest_by(keys, files, len(distinct), 0)
+    return where(pieces, files == np.where(flags(pieces["is_replaced"]), first[keys], last[keys]))
 
 
 class _RowFile:
@@ -68,15 +73,22 @@ class _RowFile:
             self._data = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
         count = int.from_bytes(self._data[-8:])
         slots_start = len(self._data) - 8 - count * _SLOT.itemsize
-        offsets_start = slots_start - (-(-count // _BLOCK_ENTRIES) + 1) * _OFFSET.itemsize
+        offsets_start = slots_start - (-(-count // _BLOCK_PIECES) + 1) * _OFFSET.itemsize
         self._offsets = np.frombuffer(self._data[offsets_start:slots_start], _OFFSET)
         self.slots = np.frombuffer(self._data[slots_start:-8], _SLOT).copy()
         self._decompress = zstandard.ZstdDecompressor().decompress
 
-    def block(self, number: int) -> bytes:
-        return self._decompress(self._data[self._offsets[number] : self._offsets[number + 1]])
+    def pick(self, indexes: Ints) -> Frame:
+        """The indexes must rise."""
+        numbers, blocks = np.unique(indexes // _BLOCK_PIECES, return_inverse=True)
+        picked = [NO_PIECES]
+        for start in range(0, len(numbers), _BLOCKS_HELD):
+            held = concatenated([self._block(number) for number in numbers[start : start + _BLOCKS_HELD].tolist()])
+            own = slice(*blocks.searchsorted([start, start + _BLOCKS_HELD]))
+            places = (blocks[own] - start) * _BLOCK_PIECES + indexes[own] % _BLOCK_PIECES
+            picked.append(held if len(places) == len(held) else take(held, places))
+        return concatenated(picked[1:] or picked)
 
-    def pick(self, indexes: Iterable[int]) -> Iterator[Entry]:
-        for number, within in groupby(indexes, lambda index: index // _BLOCK_ENTRIES):
-            block = _split_block(self.block(number))
-            yield from (_decode_entry(block[index % _BLOCK_ENTRIES]) for index in within)
+    def _block(self, number: int) -> Frame:
+        data = self._decompress(self._data[self._offsets[number] : self._offsets[number + 1]])
+        return pa.ipc.read_record_batch(pa.py_buffer(data), PIECES)

@@ -15,7 +15,7 @@ Carried = tuple[tuple[Trace, frozenset[str]], ...]
 Spot = tuple[Point, Position | None]
 
 
-class Row(Struct, array_like=True, gc=False):
+class Row(Struct, gc=False):
     """Values stay inside the events that gave them until the row is published."""
 
     written_by: Trace
@@ -25,8 +25,8 @@ class Row(Struct, array_like=True, gc=False):
     """Set on a deleted row that the rules keep."""
 
 
-Version = tuple[Row, Point]
-"""A row that history keeps, and the commit that ended it."""
+Version = tuple[str, Row, Point]
+"""A key, a row of it that history keeps, and the commit that ended it."""
 
 
 class Table:
@@ -84,9 +84,10 @@ class Table:
         self.rows[key] = row
         return None
 
-    def replaced_rows(self) -> list[Row]:
+    def ended_versions(self, commit: Point) -> list[Version]:
         """The rows that were live when the journal began, of the keys in it."""
-        return [row for row in dict(reversed(self.journal)).values() if row is not None and row.removed_by is None]
+        had = dict(reversed(self.journal))
+        return [(key, row, commit) for key, row in had.items() if row is not None and row.removed_by is None]
 
     def undo(self) -> None:
         for key, had in reversed(self.journal):
@@ -120,14 +121,6 @@ class Table:
         if event.operation in DELETES:
             return Row(earlier.written_by, earlier.carried, event)
         return self._rewrite(earlier, event)
-
-    def put(self, rows: dict[str, Row | None]) -> None:
-        """Outside the journal. None removes a row."""
-        for key, row in rows.items():
-            if row is None:
-                self.rows.pop(key, None)
-            else:
-                self.rows[key] = row
 
     def _delete(self, key: str, live: Row | None, event: Event) -> Reason | None:
         if live is None:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from msgspec import msgpack
 
-from cdc_assets.replay.columnar.frames import Form, Frame
+from cdc_assets.replay.columnar.frames import Frame, concatenated, empty_frame
 from cdc_assets.replay.columnar.vectors import Ints, order_by, runs, take
 
 Item = TypeVar("Item")
@@ -80,15 +80,15 @@ def spill_items(path: Path, items: Sequence[Any]) -> list[Path]:
 class Shard:
     """The frames of one shard of some spill files. It can be read more than once."""
 
-    def __init__(self, paths: Iterable[Path], number: int, form: Form[Any]) -> None:
-        self._form = form
+    def __init__(self, paths: Iterable[Path], number: int, schema: pa.Schema) -> None:
+        self._schema = schema
         self._places = {path: _find_pieces(path, number) for path in paths}
         self.size = sum(length for places in self._places.values() for _, length in places)
 
     def pieces(self) -> Iterator[Frame]:
         for path, places in self._places.items():
             for piece in _read_pieces(path, places):
-                yield pa.ipc.read_record_batch(piece, self._form.schema)
+                yield pa.ipc.read_record_batch(piece, self._schema)
 
     def frames(self) -> Iterator[Frame]:
         """Small pieces are joined, since each frame has a cost of its own."""
@@ -96,13 +96,13 @@ class Shard:
         for piece in self.pieces():
             waiting.append(piece)
             if (size := size + piece.get_total_buffer_size()) >= FRAME_BYTES:
-                yield self._form.join(waiting)
+                yield concatenated(waiting)
                 waiting, size = [], 0
         if waiting:
-            yield self._form.join(waiting)
+            yield concatenated(waiting)
 
     def whole(self) -> Frame:
-        return self._form.join(self.pieces())
+        return concatenated(list(self.pieces()) or [empty_frame(self._schema)])
 
 
 class Items(Generic[Item]):

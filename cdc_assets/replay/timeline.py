@@ -83,13 +83,13 @@ def further(one: Reach, other: Reach) -> Reach:
 def find_gaps(task: tuple[list[Path], list[Path], int]) -> set[Position]:
     """The links of one shard that are no end marker's position."""
     link_paths, end_paths, shard = task
-    links, ends = (Shard(paths, shard, PLACES).whole()["position"] for paths in (link_paths, end_paths))
+    links, ends = (Shard(paths, shard, PLACES.schema).whole()["position"] for paths in (link_paths, end_paths))
     return set(where(links, ~flags(pc.is_in(links, value_set=ends))).to_pylist())
 
 
 def find_reach(task: tuple[Path, list[Point]]) -> list[Reach]:
     path, stops = task
-    return reaches_in(Shard([path], 0, COMMITS).whole(), stops)
+    return reaches_in(Shard([path], 0, COMMITS.schema).whole(), stops)
 
 
 def reaches_in(timeline: Frame, stops: list[Point]) -> list[Reach]:
@@ -105,7 +105,7 @@ def reaches_in(timeline: Frame, stops: list[Point]) -> list[Reach]:
 
 def find_last_by_time(task: tuple[Path, int]) -> Point:
     path, time = task
-    commits = Shard([path], 0, COMMITS).whole()
+    commits = Shard([path], 0, COMMITS.schema).whole()
     is_by_then = given(commits["time"]) & (numbers(commits["time"]) <= time)
     return pc.max(where(commits["point"], is_by_then)).as_py() or NOWHERE
 
@@ -132,7 +132,7 @@ def spread_stops(task: tuple[Path, dict[str, Point], dict[str, Point]]) -> dict[
 
 def _commits_from(path: Path, start: Point) -> Frame:
     """In order."""
-    commits = Shard([path], 0, COMMITS).whole()
+    commits = Shard([path], 0, COMMITS.schema).whole()
     commits = where(commits, ~below(commits["point"], start))
     return commits.take(pc.sort_indices(commits["point"]))
 

@@ -54,7 +54,7 @@ class Choice:
 
 
 class Packed:
-    """A tuple of which few different ones come, held as MessagePack. The usual value is held as null."""
+    """A value of which few different ones come, held as MessagePack. The usual value is held as null."""
 
     type = pa.binary()
 
@@ -79,7 +79,7 @@ class Form(Generic[Item]):
         self.schema = pa.schema([(name, field.type) for name, field in self._fields.items()])
         defaults = zip(reversed(kind.__struct_fields__), reversed(kind.__struct_defaults__), strict=False)
         self._defaults = {name: fields[name].pack([default])[0] for name, default in defaults}
-        self.empty = self.of_columns(0, **{name: field.pack([]) for name, field in self._fields.items()})
+        self.empty = empty_frame(self.schema)
 
     def pack(self, items: Sequence[Struct]) -> Frame:
         """The items may have more fields."""
@@ -110,6 +110,10 @@ class Form(Generic[Item]):
     def join(self, frames: Iterable[Frame]) -> Frame:
         filled = [frame for frame in frames if len(frame)]
         return concatenated(filled) if filled else self.empty
+
+
+def empty_frame(schema: pa.Schema) -> Frame:
+    return Frame.from_arrays([pa.nulls(0, field.type) for field in schema], schema=schema)
 
 
 def concatenated(frames: Sequence[Frame]) -> Frame:

@@ -22,6 +22,7 @@ ABSENT = -1
 
 # UTF-8 has neither byte.
 _SEPARATOR, _NULL = b"\xfd", b"\xfc"
+_HASHED_TOGETHER = 1024  # more would not stay in the processor's cache
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -48,6 +49,13 @@ def contents(column: pa.Array) -> tuple[bytes, Ints]:
     _, offsets, data = column.buffers()
     bounds = np.frombuffer(offsets or bytes(4), np.int32, len(column) + 1, 4 * column.offset).astype(np.int64)
     return bytes(memoryview(data or b"")[bounds[0] : bounds[-1]]), bounds[:-1] - bounds[0]
+
+
+def excerpts(text: bytes, starts: Ints, ends: Ints) -> pa.Array:
+    """They must be in order, and not overlap."""
+    offsets = np.append(0, np.column_stack([starts, ends])).astype(np.int32)
+    with_gaps = pa.Array.from_buffers(pa.binary(), len(offsets) - 1, [None, pa.py_buffer(offsets), pa.py_buffer(text)])
+    return take(with_gaps, np.arange(1, len(with_gaps), 2))
 
 
 def _bits(column: pa.Array, buffer: int) -> Mask:
@@ -172,11 +180,20 @@ def digests(columns: Sequence[pa.Array]) -> Digests:
     """64 bits for each row, the same in every process. At least one column holds text or bytes."""
     texts = [column.cast(pa.binary()) for column in columns if column.type in (pa.string(), pa.binary())]
     whole = pc.binary_join_element_wise(*texts, scalar(_SEPARATOR), null_handling="replace", null_replacement=_NULL)
-    result = np.frombuffer(struct.pack(f"={len(whole)}Q", *map(xxh3_64_intdigest, whole.to_pylist())), np.uint64)
+    result = hashes(whole, xxh3_64_intdigest)
     for column in columns:
         if column.type not in (pa.string(), pa.binary()):
             result = mixed(result, flags(column) if column.type == pa.bool_() else numbers(column, -(2**63)))
     return result
+
+
+def hashes(column: pa.Array, function: Callable[[bytes], int]) -> Digests:
+    """Of a binary column without nulls."""
+    parts = []
+    for start in range(0, len(column), _HASHED_TOGETHER):
+        values = column.slice(start, _HASHED_TOGETHER).to_pylist()
+        parts.append(struct.pack(f"={len(values)}Q", *map(function, values)))
+    return np.frombuffer(b"".join(parts), np.uint64)
 
 
 def mixed(digests: NDArray[Any], values: NDArray[Any]) -> Digests:

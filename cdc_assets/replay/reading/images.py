@@ -7,9 +7,9 @@ from typing import Any
 
 from cdc_assets.replay.reading.jsontext import parse, parse_all
 from cdc_assets.replay.reading.keys import WRITES_A_ROW, Image, key_text, settle
-from cdc_assets.replay.reading.layout import Layout, columns_in
+from cdc_assets.replay.reading.layout import Layout
 from cdc_assets.replay.reading.values.widening import needed_types
-from cdc_assets.replay.records import Batch, Event, Shape
+from cdc_assets.replay.records import Batch, Event
 
 
 def judge(events: list[Event], layout: Layout, batch: Batch) -> None:
@@ -137,15 +137,3 @@ class _Alike:
                     values = [value for index, value in enumerate(values) if index not in faulty]
                     kinds = set(map(type, values))
                 batch.needs.update((table, name, need) for need in needed_types(values, kinds))
-
-
-def read_images(shape: Shape, images: Sequence[bytes]) -> list[Image]:
-    """The canonical forms of new images that were judged sound."""
-    rows: list[Image] = parse_all(images)
-    for name, column in zip(shape.names, columns_in(shape.recipe), strict=True):
-        given = [row.setdefault(name, None) for row in rows]
-        forms = column.read_all(given)
-        if forms is not given:
-            for row, form in zip(rows, forms, strict=True):
-                row[name] = form
-    return rows

@@ -1,20 +1,20 @@
 """The reader that the fold is handed."""
 
-from collections.abc import Collection, Iterator, Sequence
-from typing import Any
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 import pyarrow as pa
 
 from cdc_assets.contract.rules import Rules
 from cdc_assets.contract.work import KeptFile
+from cdc_assets.replay.columnar.frames import Frame
 from cdc_assets.replay.reading import positions
 from cdc_assets.replay.reading.debezium.records import Debezium
 from cdc_assets.replay.reading.described.delta import Delta
 from cdc_assets.replay.reading.described.records import Described
-from cdc_assets.replay.reading.images import read_images
+from cdc_assets.replay.reading.image_columns import read_columns
 from cdc_assets.replay.reading.jsontext import content_digest
 from cdc_assets.replay.reading.producer import Producer
-from cdc_assets.replay.reading.values import arrays, widening
+from cdc_assets.replay.reading.values import widening
 from cdc_assets.replay.reading.values.typenames import declared_typing
 from cdc_assets.replay.reading.wal2json import Wal2json
 from cdc_assets.replay.records import Batch, Event, Position, Reader, Shape
@@ -56,8 +56,5 @@ class _ExportReader:
     def widest(self, types: Collection[str]) -> str:
         return widening.widest(types)
 
-    def values(self, shape: Shape, images: Sequence[bytes]) -> list[dict[str, Any]]:
-        return read_images(shape, images)
-
-    def array(self, values: list[Any], column_type: str) -> pa.Array:
-        return arrays.arrow_array(values, column_type)
+    def columns(self, events: Frame, shapes: Mapping[int, Shape], types: Mapping[str, str]) -> list[pa.Array]:
+        return read_columns(events, shapes, types)

@@ -28,7 +28,7 @@ class Template:
     """In both patterns the key is whole, and spelled as its own text. Any string may still be a placeholder."""
 
     def __init__(self, typings: Mapping[str, Typing], key: Sequence[str], needs: Mapping[str, Collection[str]]) -> None:
-        self._key = key
+        self._key, self._first = key, next(iter(typings))
         keys = {name: _key(typing, needs.get(name, ())) for name, typing in typings.items() if name in key}
         self.new = _object(
             {name: keys.get(name) or _value(each, needs.get(name, ())) for name, each in typings.items()}
@@ -40,7 +40,8 @@ class Template:
         """The images must match one of the patterns."""
         parts = []
         for name in self._key:
-            found = pc.extract_regex(images, rf'[{{,] ?{_name(name)}(?:"(?P<text>[^"]*)"|(?P<number>[-0-9]+))')
+            start = r"^\{" if name == self._first else "[{,] ?"  # a match at the start is much quicker
+            found = pc.extract_regex(images, rf'{start}{_name(name)}(?:"(?P<text>[^"]*)"|(?P<number>[-0-9]+))')
             parts.append(joined(*found.flatten()))
         if len(parts) == 1:
             return parts[0].cast(pa.string())

@@ -8,16 +8,15 @@ import pyarrow.compute as pc
 
 from cdc_assets.replay.columnar.frames import Frame, with_columns
 from cdc_assets.replay.columnar.vectors import (
-    ABSENT,
     Mask,
     above,
     as_column,
+    encode,
     given,
     matches,
     numbers,
     only,
     same,
-    take,
     where,
 )
 from cdc_assets.replay.forms import EVENTS, OPERATION, UNAVAILABLE
@@ -68,8 +67,7 @@ def _judge_each(frame: Frame, layout: Layout, batch: Batch) -> None:
 
 class _Matcher:
     def __init__(self, members: tuple[str, ...], layout: Layout, batch: Batch) -> None:
-        self._layout, self._batch, self._key = layout, batch, frozenset(layout.key)
-        self._spelled_names = {name.encode(): name for name in members}
+        self._members, self._layout, self._batch = members, layout, batch
         self._shape, columns = layout.shape_of(members)
         needs = defaultdict(set)
         for table, name, need in batch.needs:
@@ -106,11 +104,12 @@ class _Matcher:
 
     def _unavailable(self, images: pa.Array, rows: Mask) -> tuple[pa.Array, Mask]:
         """The unavailable columns of these images, and the images in which one may be hidden or be part of the key."""
-        found, is_doubtful = find_placeholders(images, rows, self._layout.placeholders.strings, self._spelled_names)
-        is_doubtful[[row for row, names in found.items() if not self._key.isdisjoint(names)]] = True
-        places = np.full(len(images), ABSENT)
-        places[list(found)] = np.arange(len(found))
-        return take(UNAVAILABLE.pack(list(found.values())), places), is_doubtful
+        unavailable, is_doubtful = find_placeholders(images, rows, self._layout.placeholders.strings, self._members)
+        codes, distinct = encode(unavailable)
+        hits_key = np.array(
+            [not set(names).isdisjoint(self._layout.key) for names in UNAVAILABLE.unpack(distinct)], np.bool_
+        )
+        return unavailable, is_doubtful | hits_key[codes]
 
     def _report(self, events: Frame) -> None:
         batch, layout = self._batch, self._layout

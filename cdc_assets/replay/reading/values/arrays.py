@@ -1,5 +1,6 @@
 """From canonical forms to the Arrow array of a published column."""
 
+from functools import cache
 from types import NoneType
 from typing import Any
 
@@ -27,6 +28,11 @@ _MOMENTS = {
     "TIMESTAMPTZ": (pa.timestamp("us", "UTC"), 1000),
     "TIMESTAMP_NS": (pa.timestamp("ns"), 1),
 }
+
+
+@cache
+def arrow_type(type_name: str) -> pa.DataType:
+    return arrow_array([], type_name).type
 
 
 def arrow_array(forms: list[Any], type_name: str) -> pa.Array:

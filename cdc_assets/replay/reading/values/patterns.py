@@ -16,14 +16,18 @@ _MODEST_NUMBER = r"-?[0-9]{1,20}(?:\.[0-9]+)?(?:[eE]-?[0-9])?"
 _DAY = "(?:(?:0[1-9]|1[0-2])-(?:0[1-9]|1[0-9]|2[0-8])|(?:0[13-9]|1[0-2])-(?:29|30)|(?:0[13578]|1[02])-31)"
 _DATE = f"[12][0-9]{{3}}-{_DAY}"
 _CLOCK = r"(?:[01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](?:\.[0-9]{1,6})?"
+ISO_PATTERNS = {
+    "DATE": _DATE,
+    "TIMESTAMP": f"{_DATE}[T ]{_CLOCK}",
+    "TIMESTAMPTZ": f"{_DATE}[T ]{_CLOCK}(?:Z|[+-][01][0-9](?::[03]0)?)",
+}
+"""Of a string, without its quotes."""
 _UNENCODED = {
     "BOOLEAN": _TRUTH,
     "DOUBLE": _MODEST_NUMBER,
     "FLOAT": _MODEST_NUMBER,
-    "DATE": f'"{_DATE}"',
     "TIME": f'"{_CLOCK}"',
-    "TIMESTAMP": f'"{_DATE}[T ]{_CLOCK}"',
-    "TIMESTAMPTZ": f'"{_DATE}[T ]{_CLOCK}(?:Z|[+-][01][0-9](?::[03]0)?)"',
+    **{kind: f'"{pattern}"' for kind, pattern in ISO_PATTERNS.items()},
 }
 _BASE64 = '"(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?"'
 _BY_NEED = {"BOOLEAN": _TRUTH, SMALL_INTEGER: "-?[0-9]{1,15}", "DOUBLE": r"-?[0-9]{1,9}\.[0-9]{1,6}"}
@@ -46,7 +50,7 @@ def value_patterns(typing: Typing, needs: Collection[str]) -> list[str]:
         return []
     if bounds := ENCODED_RANGES.get((kind, encoding or "")):
         return [_integer(*bounds)]
-    if encoding in STRINGS_STAY and (number := _fixed_point(kind)):
+    if encoding in STRINGS_STAY and (number := fixed_point(kind)):
         return [number, f'"{number}"']
     if encoded := base64_pattern(typing):
         return [f'"{encoded}"']
@@ -66,7 +70,7 @@ def key_patterns(typing: Typing, needs: Collection[str]) -> list[str]:
     return [number := _integer(*INTEGER_RANGES[typing.type]), f'"{number}"']
 
 
-def _fixed_point(kind: str) -> str | None:
+def fixed_point(kind: str) -> str | None:
     if not (digits := (100, 50) if kind == "NUMERIC" else decimal_digits(kind)):
         return None
     precision, scale = digits
