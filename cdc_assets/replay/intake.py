@@ -14,7 +14,19 @@ from cdc_assets.contract.work import KeptFile
 from cdc_assets.replay import spill
 from cdc_assets.replay.columnar.buffers import of_texts
 from cdc_assets.replay.columnar.frames import Frame
-from cdc_assets.replay.columnar.vectors import Ints, Mask, above, encode, firsts, flags, given, numbers, scalar, where
+from cdc_assets.replay.columnar.vectors import (
+    Ints,
+    Mask,
+    above,
+    encode,
+    firsts,
+    flags,
+    given,
+    numbers,
+    scalar,
+    sizes,
+    where,
+)
 from cdc_assets.replay.forms import EVENTS, MARKERS, OPERATION
 from cdc_assets.replay.job import Job, Redo, add_counts, slots_of, without_cycle_search
 from cdc_assets.replay.kept import Kept
@@ -207,8 +219,8 @@ class _Taker:
 
     def _spill(self, events: Frame, markers: Frame) -> None:
         codes, tables = encode(events["table"])
-        sizes = sum(numbers(pc.binary_length(events[image])) for image in ("before", "after")) + _EVENT_OVERHEAD_BYTES
-        weights = np.bincount(codes, sizes).astype(np.int64).tolist()
+        each = sizes(events["before"]) + sizes(events["after"]) + _EVENT_OVERHEAD_BYTES
+        weights = np.bincount(codes, each).astype(np.int64).tolist()
         add_counts(self._intake.weights, dict(zip(tables.to_pylist(), weights, strict=True)))
         if (is_snapshot := OPERATION.among(events["operation"], ["snapshot"])).any():
             self._intake.survey.note_snapshot_rows(where(events, is_snapshot), self._job.reader)

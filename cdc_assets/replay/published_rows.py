@@ -51,10 +51,11 @@ class PublishedRows:
         """For each row, an index into the givers."""
         self._carried: dict[str, list[Ints]] = {}
         """For each column, the givers of which a row carries it."""
-        codes, distinct = encode(where(pieces["names"], ~is_removal))
-        for (_, givers), names in zip(groups_of(codes), NAMES.unpack(distinct), strict=True):
-            for name in names:
-                self._carried.setdefault(name, []).append(givers)
+        if len(self._givers) > len(self._own):
+            codes, distinct = encode(where(pieces["names"], ~is_removal))
+            for (_, givers), names in zip(groups_of(codes), NAMES.unpack(distinct), strict=True):
+                for name in names:
+                    self._carried.setdefault(name, []).append(givers)
 
     def __len__(self) -> int:
         return len(self._written)

@@ -12,7 +12,9 @@ from cdc_assets.contract.rules import Rules
 from cdc_assets.replay.reading import usual_images
 from cdc_assets.replay.reading.connect_schema import typing_of
 from cdc_assets.replay.reading.debezium import usual
+from cdc_assets.replay.reading.values.arrays import arrow_array
 from cdc_assets.replay.reading.values.columns import Column
+from cdc_assets.replay.reading.values.direct import direct_array
 from cdc_assets.replay.reading.values.patterns import key_patterns, value_patterns
 from cdc_assets.replay.reading.values.typenames import UNTYPED, column_typing
 from cdc_assets.replay.reading.values.widening import widest
@@ -82,20 +84,31 @@ def assert_read_alike(folder, rules, data, monkeypatch, path="a.jsonl"):
     return count
 
 
-def postgres_record(random, number, is_framed):
+def usual_record(random, number, is_framed, is_mysql=False):
+    gtid = f"3e11fa47-71ca-11e1-9e33-c80aa9429562{random.choice(['', ':tag'])}:{number // 3:02}"
+    name = gtid if is_mysql else f"{number // 3}:{number}"
     if random.random() < 0.2:
         listed = [{"data_collection": "public.a", "event_count": random.randrange(3)}]
         status = random.choice(["BEGIN", "END"])
-        return {"status": status, "id": f"7:{number}", "event_count": 1, "data_collections": listed, "ts_ms": 10**12}
-    old, new = ({name: random.choice(values) for name, (_, _, values) in COLUMNS.items()} for _ in range(2))
-    key, op = {name: new[name] for name in ("id", "part")}, random.choice("rcuuud")
+        return {"status": status, "id": name, "event_count": 1, "data_collections": listed, "ts_ms": 10**12}
+    old, new = ({column: random.choice(values) for column, (_, _, values) in COLUMNS.items()} for _ in range(2))
+    key, op = {column: new[column] for column in ("id", "part")}, random.choice("rcuuud")
     source = {"connector": "postgresql", "name": "shop", "ts_ms": 10**12, "snapshot": str(op == "r").lower()}
-    source |= {"sequence": f'["5","{number}"]', "schema": "public", "table": random.choice("aaaab")}
+    source["table"], link = random.choice("aaaab"), random.choice(['"5"', "null"])
+    of_postgres = {"sequence": f'[{link},"{number}"]', "schema": "public", "txId": number // 3, "lsn": number}
+    of_mysql = {
+        "connector": "mysql",
+        "db": "public",
+        "gtid": gtid,
+        "file": f"b.00{number // 99}",
+        "pos": number,
+        "row": 1,
+    }
     return {
         "before": random.choice([None, old, old | key, old | key, key]),
         "after": None if op == "d" else new,
-        "source": source | {"txId": number // 3, "lsn": number},
-        "transaction": {"id": f"{number // 3}:{number}"} if is_framed else None,
+        "source": source | (of_mysql if is_mysql else of_postgres),
+        "transaction": {"id": name} if is_framed else None,
         "op": op,
     }
 
@@ -108,7 +121,7 @@ def test_odd_records_among_usual_ones(tmp_path, monkeypatch, seed):
     is_framed, is_spaced, is_broken = random.random() < 0.7, random.random() < 0.2, random.random() < 0.5
     lines = []
     for number in range(600):
-        record = postgres_record(random, number, is_framed)
+        record = usual_record(random, number, is_framed, is_mysql=seed % 4 == 1)
         if typed_by == "schema":
             record = {"schema": {"fields": [{"field": "after", "fields": fields}]}, "payload": record}
         line = encode(mutated(record, random, DEBEZIUM_WORDS) if random.random() < 0.3 else record)
@@ -124,7 +137,7 @@ def test_odd_records_among_usual_ones(tmp_path, monkeypatch, seed):
 
 def test_lines_that_are_as_many_as_the_records_and_yet_do_not_each_hold_one(tmp_path, monkeypatch):
     random = Random(0)
-    lines = [encode(postgres_record(random, number, True)) for number in range(40)]
+    lines = [encode(usual_record(random, number, True)) for number in range(40)]
     lines[30:33] = [lines[30] + lines[31], b'{"status":"BEGIN","id":"1:1","other":', b"{}}"]
     assert_read_alike(tmp_path, lenient_rules("debezium", {"public.a": {}}), b"\n".join(lines) + b"\n", monkeypatch)
 
@@ -160,3 +173,13 @@ def test_a_value_that_matches_a_pattern_fits():
         for pattern in map(re.compile, key_patterns(typing, ())):
             for text in filter(pattern.fullmatch, texts):
                 assert column.key_part(parse(text)) == text.strip('"')
+
+
+def test_a_direct_array_is_that_of_the_canonical_forms():
+    values = [*VALUES, "2024-02-28 23:59:59.5", "2024-02-28T00:00:00-11:30", "1000-01-01T00:00:00+19", "0012.5", "-0"]
+    for typing in set(every_typing()):
+        column = Column(typing)
+        for value in values:
+            if not column.misfits([value], {type(value)}) and (direct := direct_array([None, value], typing)):
+                expected = arrow_array(list(column.read_all([None, value])), typing.published)
+                assert direct.equals(expected), (typing, value)

@@ -44,6 +44,11 @@ def given(column: pa.Array) -> Mask:
     return _bits(column, 0) if 0 < column.null_count < len(column) else np.full(len(column), not column.null_count)
 
 
+def sizes(column: pa.Array) -> Ints:
+    """In bytes. Null has none."""
+    return numbers(pc.binary_length(column))
+
+
 def contents(column: pa.Array) -> tuple[bytes, Ints]:
     """All the values of a binary column in one piece, and where each starts."""
     _, offsets, data = column.buffers()

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cdc_assets.replay.columnar.buffers import of_bytes, of_texts
-from cdc_assets.replay.columnar.vectors import above, flags, joined, only
-from cdc_assets.replay.records import START, Position
+from cdc_assets.replay.columnar.buffers import of_bytes
+from cdc_assets.replay.columnar.vectors import contents, excerpts, joined, only, sizes
+from cdc_assets.replay.records import Position
 
 Item = int | str | bytes
 """A number, text without control characters, or ABOVE_ALL."""
@@ -22,7 +23,7 @@ ABOVE_ALL = b"\xf8"
 _SPELLING, _END = b"\xfe", b"\xff"
 _TEXT = b"\xf0"
 _NUMBER_LIMIT = 10**40
-_STARTS = of_bytes([bytes([0, length]) for length in range(41)])
+_LENGTHS = of_bytes([bytes([length]) for length in range(41)])
 _PG_LSN = re.compile(r"([0-9a-fA-F]{1,8})/([0-9a-fA-F]{1,8})")
 
 
@@ -59,7 +60,7 @@ def lone_number(log: int, value: int) -> Position:
 
 def lone_numbers(digits: pa.Array) -> pa.Array:
     """Like `lone_number`, in the first log, for numbers that are spelled without a leading zero."""
-    return joined(_STARTS.take(pc.binary_length(digits)), digits, _END)
+    return joined(b"\0", _LENGTHS.take(pc.binary_length(digits)), digits, _END)
 
 
 def pg_spelling(lsn: int) -> str:
@@ -78,16 +79,32 @@ def _item(item: Item) -> bytes:
     return _TEXT + item.encode() + b"\0" if isinstance(item, str) else item
 
 
+def spelled_all(items: Sequence[pa.Array], spellings: pa.Array) -> pa.Array:
+    """Like `spelled`, in the first log. The items come from `number_items` and `text_items`."""
+    return joined(b"\0", *items, _SPELLING, spellings, _END)
+
+
+def number_items(digits: pa.Array) -> pa.Array:
+    return joined(_LENGTHS.take(pc.binary_length(digits)), digits)
+
+
+def text_items(texts: pa.Array) -> pa.Array:
+    return joined(_TEXT, texts, b"\0")
+
+
 def spell(position: Position) -> str:
     return position[max(position.rfind(_SPELLING, 1), 1) + 1 : -1].decode()
 
 
 def spell_all(positions: pa.Array) -> pa.Array:
     """Null for null, and for START."""
-    if flags(pc.match_substring(positions, _SPELLING)).any():
-        return of_texts([spell(position) if position else None for position in positions.to_pylist()])
-    digits = pc.binary_replace_slice(pc.binary_replace_slice(positions, 0, 2, b""), -1, 2**31, b"").cast(pa.string())
-    return only(digits, above(positions, START))
+    text, starts = contents(positions)
+    ends = starts + sizes(positions)
+    marks = np.flatnonzero(np.frombuffer(text, np.uint8) == _SPELLING[0])
+    last_mark = np.append(-1, marks)[marks.searchsorted(ends)]
+    stops = np.maximum(ends - 1, starts)
+    spellings = excerpts(text, np.minimum(np.maximum(last_mark, starts + 1) + 1, stops), stops)
+    return only(spellings.cast(pa.string()), ends > starts)
 
 
 def split_log(text: str, log: int) -> tuple[str, int]:

@@ -32,6 +32,7 @@ FEW_IMAGES = 150
 """For fewer than this, a template costs more than it saves."""
 _TEMPLATES_TRIED = 4
 _SAMPLE_SIZE = 12
+_JUDGED_TOGETHER = 1_000  # their images are all parsed at once
 
 
 def judge_frame(events: Frame, layout: Layout, batch: Batch) -> None:
@@ -60,7 +61,8 @@ def _writers(events: Frame) -> Mask:
 
 
 def _judge_each(frame: Frame, layout: Layout, batch: Batch) -> None:
-    if events := EVENTS.unpack(frame):
+    for start in range(0, len(frame), _JUDGED_TOGETHER):
+        events = EVENTS.unpack(frame.slice(start, _JUDGED_TOGETHER))
         judge(events, layout, batch)
         batch.events += events
 

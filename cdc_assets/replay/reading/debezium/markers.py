@@ -16,10 +16,11 @@ from cdc_assets.replay.reading.values.moments import time_of
 from cdc_assets.replay.records import Marker
 
 TWO_NUMBERS = re.compile(r"([0-9]{1,40}):([0-9]{1,40})")
+GTID_SERIES = "[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}(?::[A-Za-z0-9_]+)?"
 
 _COUNT_LIMIT = 2**53
 _BINLOG_ID = re.compile(r"file=(.+),pos=([0-9]{1,40})", re.DOTALL)
-_GTID = re.compile(r"([0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}(?::[A-Za-z0-9_]+)?):([0-9]{1,18})")
+_GTID = re.compile(f"({GTID_SERIES}):([0-9]{{1,18}})")
 _MARIADB_GTID = re.compile(r"([0-9]{1,18})-[0-9]{1,18}-([0-9]{1,18})")
 
 

@@ -76,9 +76,9 @@ class Debezium(Producer):
     def read_usual(self, stretches: Sequence[Stretch]) -> list[Sequence[bytes]]:
         return super().read_usual(stretches) if self.logs.starts else self._usual.read(stretches, self.batch)
 
-    def _usual_layout(self, origin: Origin) -> Layout | None:
+    def _usual_layout(self, connector: Connector, origin: Origin) -> Layout | None:
         context = _Context(1, origin.schema) if origin.schema else _BARE
-        return self._origin(origin.namespace, origin.table, POSTGRESQL, context)[1]
+        return self._origin(origin.namespace, origin.table, connector, context)[1]
 
     def _read_record(self, text: bytes | Raw, context: _Context = _BARE) -> None:
         if text == b"null":
