@@ -1,6 +1,6 @@
 """The second round: assemble one shard's transactions, judge them, and deal their events out by key."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -29,6 +29,7 @@ from cdc_assets.replay.transactions import Flaw, Transaction, Transactions
 
 FEW_RECORDS = 200
 """For fewer than this, looking for calm transactions costs more than it saves."""
+_CACHED_BYTES = 48 * 2**20
 _UNPACKED_TOGETHER = 20_000
 
 
@@ -71,7 +72,8 @@ class Assembly:
 @without_cycle_search()
 def assemble(task: AssemblyTask) -> Assembly:
     job, shard, assembly = task.job, Shard(task.events, task.shard, EVENTS.schema), Assembly()
-    members, pair_spots = _gather(shard)
+    cached = list(shard.frames()) if shard.size <= _CACHED_BYTES else None
+    members, pair_spots = _gather(cached or shard.frames())
     markers = Shard(task.markers, task.shard, MARKERS.schema).whole()
     judge = _Judge(task, assembly)
     placed = Placed.nowhere(len(members))
@@ -90,19 +92,19 @@ def assemble(task: AssemblyTask) -> Assembly:
     if len(others):
         placed = _place(others, is_left, transactions, placed, task.hold_from)
     dealer = Dealer(job, task.spread, task.routes, pair_spots)
-    dealer.deal(shard.frames(), placed)
+    dealer.deal(cached or shard.frames(), placed)
     assembly.events, assembly.knots, assembly.held.events = dealer.close()
     assembly.truncated = dealer.truncated
     return assembly
 
 
-def _gather(shard: Shard) -> tuple[Frame, set[tuple[str, Position | None]]]:
+def _gather(frames: Iterable[Frame]) -> tuple[Frame, set[tuple[str, Position | None]]]:
     """The changes without their images, and where an insert may need the row that a delete removed."""
     members, pair_spots = [], set()
-    for piece in shard.pieces():
-        changes = np.flatnonzero(~OPERATION.among(piece["operation"], ["snapshot"]))
-        members.append(take(MEMBERS.select(piece), changes))  # a copy, which lets go of the piece
-        pair_spots |= pair_spots_in(piece)
+    for events in frames:
+        changes = np.flatnonzero(~OPERATION.among(events["operation"], ["snapshot"]))
+        members.append(take(MEMBERS.select(events), changes))  # a copy, which lets go of the images
+        pair_spots |= pair_spots_in(events)
     return MEMBERS.join(members), pair_spots
 
 

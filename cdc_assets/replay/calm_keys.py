@@ -6,6 +6,7 @@ and each of its events finds it live, or not, as it should. Whatever is in doubt
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow.compute as pc
@@ -41,20 +42,22 @@ from cdc_assets.replay.rows import Table
 from cdc_assets.replay.snapshots import Beginning
 
 
-def without_exact_copies(events: Frame) -> Frame:
-    """Leaves out the copies that say in every field what the first copy of their event does."""
-    first = firsts(numbers(events["identity"]))
-    later = np.flatnonzero(first != np.arange(len(events)))
-    columns = zip(take(events, later).columns, take(events, first[later]).columns, strict=True)
-    is_kept = np.ones(len(events), np.bool_)
-    is_kept[later[np.logical_and.reduce([same(one, other) for one, other in columns])]] = False
-    return where(events, is_kept)
+class Copies(NamedTuple):
+    """Masks over the events of one table."""
+
+    is_exact: Mask
+    """It says in every field what the first copy of its event does."""
+    has_rival: Mask
+    """Some copy with its identity is not exact."""
 
 
-def with_rivals(events: Frame) -> Mask:
-    """The events that share their identity with another."""
+def compare_copies(events: Frame) -> Copies:
     first = firsts(numbers(events["identity"]))
-    return np.bincount(first)[first] > 1
+    is_later = first != np.arange(len(events))
+    columns = zip(where(events, is_later).columns, take(events, first[is_later]).columns, strict=True)
+    is_exact = is_later.copy()
+    is_exact[is_later] = np.logical_and.reduce([same(one, other) for one, other in columns])
+    return Copies(is_exact, any_by(first, is_later & ~is_exact, len(events))[first])
 
 
 @dataclass(frozen=True)
@@ -77,20 +80,24 @@ class Chains:
 class CalmKeys:
     """Arrays and masks have an item for each event."""
 
-    def __init__(self, job: Job, table: str, events: Frame, beginning: Beginning, plan: Plan, images: Images) -> None:
+    def __init__(
+        self, job: Job, table: str, events: Frame, copies: Copies, beginning: Beginning, plan: Plan, images: Images
+    ) -> None:
         self._job, self._events, self._plan, self._images = job, events, plan, images
+        self._copies = copies
         self._keys, self._key_texts = encode(events["key"])
         self._is_snapshot, self._is_delete = self._is(["snapshot"]), self._is(DELETES)
         self._positions = ranks(events["position"])
         commit_codes, commits = encode(events["commit"])
         self._commits = np.where(self._is_snapshot, 0, ranks(commits)[commit_codes])
         self._turns = self._take_turns()
-        self._sequence = (self._keys * len(events) + self._turns).argsort()
-        """The events key by key, and each key's in order."""
+        sequence = (self._keys * len(events) + self._turns).argsort()
+        self._sequence = sequence[~copies.is_exact[sequence]]
+        """The events key by key, and each key's in order. Exact copies take no part."""
         self._kinds, self._kind_count = self._sort_into_kinds()
 
         self._fates = self._passed_over(table, beginning)
-        self._is_candidate = ~(self._fates["boundary"] | self._fates["withheld"])
+        self._is_candidate = ~(self._fates["boundary"] | self._fates["withheld"] | copies.is_exact)
         halts, commit = plan.unjudged, events["commit"]
         self._is_skipped = (
             self._is_candidate & ~self._is_snapshot & among(commit, halts.skips) & below(commit, halts.stop)
@@ -113,7 +120,7 @@ class CalmKeys:
         self._finds_live[judged] = np.where(_starts(keys), was_live[keys], ~np.roll(self._is_delete[judged], 1))
         is_odd = self._unsound() | self._entangled() | self._may_be_refused()
         if not self._may_all_be_affected(is_odd):
-            self.is_calm = ~any_by(self._keys, is_odd, len(self._key_texts))[self._keys]
+            self.is_calm = ~any_by(self._keys, is_odd, len(self._key_texts))[self._keys] & ~self._copies.is_exact
 
     def passed_over(self) -> dict[str, int]:
         return {fate: int((mask & self.is_calm).sum()) for fate, mask in self._fates.items()}
@@ -187,7 +194,7 @@ class CalmKeys:
     def _unsound(self) -> Mask:
         """Faults of the record itself, rival copies, ties, and second rows of a load."""
         events = self._events
-        is_odd = given(events["fault"]) | given(events["variant"]) | with_rivals(events)
+        is_odd = given(events["fault"]) | given(events["variant"]) | self._copies.has_rival
         may_tie = self._sequence[(self._is_candidate | ~self._is_snapshot)[self._sequence]]
         is_odd[may_tie[~_starts(self._keys[may_tie]) & ~_starts(self._turns[may_tie])]] = True
         return is_odd

@@ -15,7 +15,7 @@ from cdc_assets.contract.reports import Problem
 from cdc_assets.replay import candidates
 from cdc_assets.replay.account import Account
 from cdc_assets.replay.blocking import Halts
-from cdc_assets.replay.calm_keys import CalmKeys, with_rivals, without_exact_copies
+from cdc_assets.replay.calm_keys import CalmKeys, Copies, compare_copies
 from cdc_assets.replay.calm_rows import apply_chains
 from cdc_assets.replay.candidates import Images
 from cdc_assets.replay.columnar.frames import Frame, concatenated
@@ -96,9 +96,9 @@ def _screen(task: FoldTask, books: "_Books", fold: "_TableFold | None", copies: 
     """Returns the distinct events that this shard accounts for. A table out of scope has no fold."""
     events, calm = copies, LISTINGS.empty
     if may_be_calm:
-        events = without_exact_copies(copies)
-        is_calm = fold.screen_calm(events) if fold else ~with_rivals(events)
-        events, calm = where(events, ~is_calm), where(LISTINGS.select(events), is_calm)
+        compared = compare_copies(copies)
+        is_calm = fold.screen_calm(copies, compared) if fold else ~compared.has_rival & ~compared.is_exact
+        events, calm = where(copies, ~is_calm & ~compared.is_exact), where(LISTINGS.select(copies), is_calm)
     sifted = sift(task.job, EVENTS.unpack(events), task.shapes, task.beginning.is_load)
     distinct = books.own_rows(LISTINGS.join([calm, LISTINGS.pack(sifted.distinct)]))
     books.add({"repeat": len(books.own_rows(copies)) - len(distinct)})
@@ -160,9 +160,9 @@ class _TableFold:
         """What earlier runs left for the keys that have been looked up."""
         self._calm: CalmKeys | None = None
 
-    def screen_calm(self, events: Frame) -> Mask:
+    def screen_calm(self, events: Frame, copies: Copies) -> Mask:
         """Like `screen`, for the calm keys among all of the table's events. Returns which events are theirs."""
-        calm = CalmKeys(self._job, self._name, events, self._task.beginning, self._plan, self._images)
+        calm = CalmKeys(self._job, self._name, events, copies, self._task.beginning, self._plan, self._images)
         self._look_up(calm.changed_keys())
         calm.find(self._table)
         if calm.is_calm.any():

@@ -223,7 +223,7 @@ class _Taker:
         weights = np.bincount(codes, each).astype(np.int64).tolist()
         add_counts(self._intake.weights, dict(zip(tables.to_pylist(), weights, strict=True)))
         if (is_snapshot := OPERATION.among(events["operation"], ["snapshot"])).any():
-            self._intake.survey.note_snapshot_rows(where(events, is_snapshot), self._job.reader)
+            self._intake.survey.note_snapshot_rows(events, is_snapshot, self._job.reader)
         self._events.deal(events, self._shards(events, is_snapshot))
         self._markers.deal(markers, self._shards(markers, np.zeros(len(markers), np.bool_)))
 

@@ -85,7 +85,7 @@ class Shard:
         self._places = {path: _find_pieces(path, number) for path in paths}
         self.size = sum(length for places in self._places.values() for _, length in places)
 
-    def pieces(self) -> Iterator[Frame]:
+    def _pieces(self) -> Iterator[Frame]:
         for path, places in self._places.items():
             for piece in _read_pieces(path, places):
                 yield pa.ipc.read_record_batch(piece, self._schema)
@@ -93,7 +93,7 @@ class Shard:
     def frames(self) -> Iterator[Frame]:
         """Small pieces are joined, since each frame has a cost of its own."""
         waiting, size = [], 0
-        for piece in self.pieces():
+        for piece in self._pieces():
             waiting.append(piece)
             if (size := size + piece.get_total_buffer_size()) >= FRAME_BYTES:
                 yield concatenated(waiting)
@@ -102,7 +102,7 @@ class Shard:
             yield concatenated(waiting)
 
     def whole(self) -> Frame:
-        return concatenated(list(self.pieces()) or [empty_frame(self._schema)])
+        return concatenated(list(self._pieces()) or [empty_frame(self._schema)])
 
 
 class Items(Generic[Item]):

@@ -2,11 +2,12 @@
 
 from collections import Counter
 
+import numpy as np
 import pyarrow.compute as pc
 from msgspec import Struct
 
 from cdc_assets.replay.columnar.frames import Frame
-from cdc_assets.replay.columnar.vectors import encode, groups_of, take
+from cdc_assets.replay.columnar.vectors import Mask, encode, groups_of, take
 from cdc_assets.replay.forms import EVENTS
 from cdc_assets.replay.job import Tallies, add_counts, greatest
 from cdc_assets.replay.records import START, Batch, MarkKind, Position, Reader, Shape, SnapshotMark
@@ -71,17 +72,18 @@ class Survey(Struct):
         self.log_names |= batch.log_names
         self.caveats |= batch.caveats
 
-    def note_snapshot_rows(self, rows: Frame, reader: Reader) -> None:
-        position_codes, positions = encode(rows["position"])
-        table_codes, tables = encode(rows["table"])
+    def note_snapshot_rows(self, events: Frame, is_snapshot: Mask, reader: Reader) -> None:
+        rows = np.flatnonzero(is_snapshot)
+        position_codes, positions = encode(take(events["position"], rows))
+        table_codes, tables = encode(take(events["table"], rows))
         for code, indexes in groups_of(position_codes * len(tables) + table_codes):
             snapshot = self._snapshot(positions[code // len(tables)].as_py() or START)
-            snapshot.time = greatest(snapshot.time, pc.max(take(rows["time"], indexes)).as_py())
+            snapshot.time = greatest(snapshot.time, pc.max(take(events["time"], rows[indexes])).as_py())
             known = snapshot.rows.setdefault(tables[code % len(tables)].as_py(), set())
             for start in range(0, len(indexes), _ROWS_TRIED):
                 if len(known) >= 2:
                     break
-                for row in EVENTS.unpack(take(rows, indexes[start : start + _ROWS_TRIED])):
+                for row in EVENTS.unpack(take(events, rows[indexes[start : start + _ROWS_TRIED]])):
                     known.add(f"{row.key} {row.variant or reader.variant(row, self.shapes.get(row.shape))}")
 
     def count(self, table: str | None, disposition: str, records: int = 1) -> None:

@@ -1,6 +1,7 @@
 """From new images that were judged sound to the Arrow arrays of published columns."""
 
 from collections.abc import Mapping
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from cdc_assets.replay.columnar.frames import Frame
 from cdc_assets.replay.columnar.vectors import Ints, encode, given, groups_of, where
 from cdc_assets.replay.forms import UNAVAILABLE
 from cdc_assets.replay.reading.jsontext import parse_all
+from cdc_assets.replay.reading.keys import Image
 from cdc_assets.replay.reading.layout import columns_in
 from cdc_assets.replay.reading.values.arrays import arrow_array
 from cdc_assets.replay.reading.values.columns import Column
@@ -38,9 +40,12 @@ def _read_chunk(events: Frame, shapes: Mapping[int, Shape], types: Mapping[str, 
     codes, numbers = encode(events["shape"])
     readers = [dict(zip(shapes[n].names, columns_in(shapes[n].recipe), strict=True)) for n in numbers.to_pylist()]
     return [
-        _array([image.get(name) for image in images], [each.get(name) for each in readers], codes, kind)
-        for name, kind in types.items()
+        _array(_values(images, name), [each.get(name) for each in readers], codes, kind) for name, kind in types.items()
     ]
+
+
+def _values(images: list[Image], name: str) -> list[Any]:
+    return list(map(dict.get, images, repeat(name)))
 
 
 def _array(values: list[Any], by_shape: list[Column | None], shapes: Ints, kind: str) -> pa.Array:

@@ -10,7 +10,7 @@ from cdc_assets.replay.reading.files.stretch import BLOCK_SIZE
 
 Text = bytes | mmap.mmap
 
-_IN_MEMORY = 16 * BLOCK_SIZE
+_IN_MEMORY = 16 * 2**20
 
 
 def blocks_of(file: IO[bytes]) -> Iterator[bytes]:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from cdc_assets.replay.reading.jsontext import canonical, parse
 
-BLOCK_SIZE = 2**20
-_STRETCHES_A_BATCH = 20
+BLOCK_SIZE = 2**19
+_STRETCHES_A_BATCH = 36
 _RECORDS_A_BATCH = 50_000
 
 
