@@ -3,10 +3,14 @@
 `run` is the entry point, and `advance` takes a state through four rounds of tasks:
 
 1. `intake` reads files with `reading`, and shards their records by transaction.
-2. `assembly` finds each event's commit, and shards the events by key. `ordering` runs it.
+2. `assembly` finds each event's commit, and `dealing` shards the events by key. `ordering` runs them.
 3. `fold` applies each shard's events to rows. `folding` runs it.
 4. `publishing` writes the rows as Parquet, and `reporting` then gives the outcome.
 
 The rules of docs/semantics.md are in `distinct`, `transactions`, `snapshots`, `candidates`, `supply`, `rows`,
-`blocking`, `columns` and `reporting`. The other modules move data between tasks, or keep it between runs.
+`blocking`, `columns`, `published_rows` and `reporting`.
+
+Records travel as Arrow frames (`columnar`, `forms`). The `calm_*` modules, and the `usual*` ones in `reading`, are
+short ways through large frames: they settle only what they can prove to be ordinary, and leave the rest to those rules,
+one record at a time. The other modules move data between tasks, or keep it between runs.
 """

@@ -7,6 +7,7 @@ from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from cdc_assets.contract.caveats import Doubt
@@ -18,8 +19,8 @@ from cdc_assets.replay.blocking import Halts
 from cdc_assets.replay.calm_keys import CalmKeys, Copies, compare_copies
 from cdc_assets.replay.calm_rows import apply_chains
 from cdc_assets.replay.candidates import Images
-from cdc_assets.replay.columnar.frames import Frame, concatenated
-from cdc_assets.replay.columnar.vectors import Mask, encode, groups_of, take, where
+from cdc_assets.replay.columnar.frames import Frame, concatenated, with_columns
+from cdc_assets.replay.columnar.vectors import Mask, encode, groups_of, scalar, take, where
 from cdc_assets.replay.columns import add_uses, uses_by_position, uses_of
 from cdc_assets.replay.distinct import Sifted, sift
 from cdc_assets.replay.findings import AT_BOOTSTRAP, Finding, problem_of
@@ -301,5 +302,8 @@ class _TableFold:
         new = pieces_of_rows((key, row, None) for key, row in rows.items() if row is not earlier.get(key))
         replaced = ((key, had, None) for key, had in earlier.items() if had is not None and had is not rows.get(key))
         if len(pieces := concatenated([more, new, pieces_of_rows(replaced, are_replaced=True)])):
+            if not any(shape.describes for shape in self._task.shapes.values()):
+                # A position only orders a value against a describing schema of the same commit.
+                pieces = with_columns(pieces, position=pa.repeat(scalar(START), len(pieces)))
             write_pieces(path := self._job.new_file("rows"), pieces)
             self._folded.rows[self._name] = keep(path)

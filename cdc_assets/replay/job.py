@@ -92,13 +92,8 @@ def without_cycle_search() -> Iterator[None]:
             gc.enable()
 
 
-def slot_of(key: bytes) -> int:
-    """A hash below SLOTS that is the same in every process."""
-    return xxh32_intdigest(key)
-
-
 def slots_of(keys: pa.Array) -> Ints:
-    """No key is null."""
+    """Hashes below SLOTS that are the same in every process. No key is null."""
     return hashes(keys.cast(pa.binary()), xxh32_intdigest).astype(np.int64)
 
 

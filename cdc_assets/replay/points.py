@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from cdc_assets.replay.columnar.buffers import of_bytes
 from cdc_assets.replay.columnar.vectors import contents, excerpts, joined, mapped, scalar
-from cdc_assets.replay.records import START, Event, Position, Trace
+from cdc_assets.replay.records import START, Event, Position
 
 Point = bytes
 
@@ -67,6 +67,6 @@ def positions_of(points: pa.Array) -> pa.Array:
     return excerpts(text, starts + 1, starts + 1 + (data[ends - 2].astype(np.int64) << 8 | data[ends - 1]))
 
 
-def order_of(event: Event | Trace) -> bytes:
+def order_of(event: Event) -> bytes:
     """Snapshot rows all come first together. Changes follow by commit, then by their own position."""
     return b"" if event.operation == "snapshot" else event.commit + (event.position or b"")

@@ -188,7 +188,7 @@ class Reader(Protocol):
     """Reads one export. `reading.reader.open_reader(rules)` makes one, cheaply, in each task."""
 
     def read(self, file: KeptFile) -> Iterator[Batch]:
-        """Every record of the file, in batches of at most about 18 MB of input."""
+        """Every record of the file, in batches of at most about 24 MB of input."""
 
     def variant(self, event: Event, shape: Shape | None) -> str:
         """The digest of the event's content, compared by value."""

@@ -4,6 +4,7 @@ import hashlib
 import logging
 from collections import Counter
 
+import pyarrow as pa
 import pyarrow.parquet as pq
 import zstandard
 
@@ -23,11 +24,13 @@ class Replayer:
         self._blobs.mkdir(parents=True)
 
     def deliver(self, records):
-        data = b"".join(as_line(record) + b"\n" for record in records)
+        return self.keep(f"{len(self.files)}.jsonl", b"".join(as_line(record) + b"\n" for record in records))
+
+    def keep(self, path, data):
         number = len(list(self._blobs.iterdir()))
         blob = self._blobs / f"{number}.zst"
         blob.write_bytes(zstandard.compress(data))
-        self.files.append(KeptFile(number, f"{number}.jsonl", hashlib.sha256(data).hexdigest(), len(data), blob))
+        self.files.append(KeptFile(number, path, hashlib.sha256(data).hexdigest(), len(data), blob))
         return self
 
     def run(self, folder=None, **options):
@@ -42,10 +45,21 @@ def rows_of(rows):
     """The schema, and the multiset of rows."""
     added, removed = ([pq.ParquetFile(path).read() for path in paths] for paths in (rows.files, rows.removed))
     assert all(table.schema == added[0].schema for table in added + removed)
-    left = Counter(repr(row) for table in added for row in table.to_pylist())
-    left.subtract(repr(row) for table in removed for row in table.to_pylist())
+    left = Counter(row for table in added for row in _spelled(table))
+    left.subtract(row for table in removed for row in _spelled(table))
     assert min(left.values(), default=0) >= 0, "a row is removed that was never added"
     return added[0].schema, +left
+
+
+def _spelled(table):
+    """Dates and timestamps as counts, since Python has no infinite ones."""
+
+    def counted(kind):
+        if pa.types.is_list(kind):
+            return pa.list_(counted(kind.value_type))
+        return pa.int32() if pa.types.is_date(kind) else pa.int64() if pa.types.is_timestamp(kind) else kind
+
+    return map(repr, zip(*(column.cast(counted(column.type)).to_pylist() for column in table.columns), strict=True))
 
 
 def facts(outcome):

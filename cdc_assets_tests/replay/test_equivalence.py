@@ -1,5 +1,7 @@
 """However the work is cut, into shards or into runs, the replay arrives at the outcome of one plain pass."""
 
+import subprocess
+import sys
 from itertools import pairwise
 from random import Random
 
@@ -12,9 +14,18 @@ from cdc_assets_tests.properties.cases import make_case, producer_for, seeds, sh
 from cdc_assets_tests.properties.faults import damage, nonsense, random_choices
 from cdc_assets_tests.properties.source import TABLES, Source
 from cdc_assets_tests.replay.replayer import Replayer, facts
+from cdc_assets_tests.replay_reading.test_agreement import BY_NAME
 from cdc_assets_tests.support.scenario import load_scenarios, records_of, rules_of
 
 SCENARIOS = {name: each for name, each in load_scenarios().items() if "blocker" not in each}
+
+
+def take_short_ways(patch, fewest):
+    """For at least so many records."""
+    patch.setattr(usual, "FEW_RECORDS", fewest)
+    patch.setattr(usual_images, "FEW_IMAGES", fewest)
+    patch.setattr(assembly, "FEW_RECORDS", fewest)
+    patch.setattr(fold, "FEW_EVENTS", fewest)
 
 
 def make_everything_small(patch, random):
@@ -22,10 +33,7 @@ def make_everything_small(patch, random):
     patch.setattr(intake, "SHARD_BYTES", random.choice([8_000, 10**6]))
     patch.setattr(sharding, "SHARD_WEIGHT", random.choice([1_500, 6_000]))
     patch.setattr(spill, "FRAME_BYTES", random.choice([2_000, 10**6]))
-    patch.setattr(assembly, "FEW_RECORDS", 0)
-    patch.setattr(fold, "FEW_EVENTS", 0)
-    patch.setattr(usual, "FEW_RECORDS", 0)
-    patch.setattr(usual_images, "FEW_IMAGES", 0)
+    take_short_ways(patch, random.choice([0, 0, 0, 3]))
     patch.setattr(overflow, "LOT_BYTES", random.choice([1_000, 10**6, 10**6]))
     patch.setattr(overflow, "WINDOW_EVENTS", 2)
     patch.setattr(advance, "FEW_RECORDS", 0)
@@ -40,6 +48,7 @@ def assert_cuts_do_not_count(case, folder, monkeypatch, random, runs):
         records.insert(random.randint(index, len(records)), records[index])
     cuts = sorted(random.sample(range(len(records)), min(runs - 1, len(records))))
     replayer = Replayer(folder, rules_of(case))
+    take_short_ways(monkeypatch, 10**9)
     with shown_on_failure(case):
         for start, end in pairwise([0, *cuts, len(records)]):
             plain = replayer.deliver(records[start:end]).afresh()
@@ -70,3 +79,30 @@ def test_nonsense_in_many_runs(tmp_path, monkeypatch, seed):
     begins = random.choice(["snapshot" if "snapshot" in log else "empty"] * 5 + ["empty", "overlapping_snapshot"])
     case = make_case(producer_for(seed), begins, log, random_choices(random), random.sample(TABLES, 1))
     assert_cuts_do_not_count(case, tmp_path, monkeypatch, random, runs=4)
+
+
+@pytest.mark.parametrize("seed", seeds(1))
+@pytest.mark.parametrize("name", BY_NAME)
+def test_a_faulty_export_of_any_producer_by_the_short_ways(tmp_path, monkeypatch, name, seed):
+    rules, files = BY_NAME[name](Random(seed), 60)
+    replayer = Replayer(tmp_path, rules)
+    for path, data in files.items():
+        replayer.keep(path, data)
+    take_short_ways(monkeypatch, 10**9)
+    plain = replayer.afresh()
+    take_short_ways(monkeypatch, 0)
+    assert facts(replayer.run()) == plain
+
+
+def test_the_short_ways_do_not_load_pandas(tmp_path):
+    script = (
+        "import sys, pathlib\n"
+        "from cdc_assets_tests.replay.replayer import Replayer\n"
+        "from cdc_assets_tests.support import UNAVAILABLE, Log, delete, insert, rules_for, update\n"
+        "log, replayer = Log(), Replayer(pathlib.Path(sys.argv[1]), rules_for('a'))\n"
+        "replayer.deliver(log.commit(*(insert('a', id=n, v='x') for n in range(500)))).run()\n"
+        "changes = [update('a', id=n, v=UNAVAILABLE if n % 2 else 'y') for n in range(500)]\n"
+        "replayer.deliver(log.commit(*changes, delete('a', id=1))).run()\n"
+        "sys.exit('pandas' in sys.modules)"
+    )
+    assert subprocess.run([sys.executable, "-c", script, tmp_path]).returncode == 0

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Generic, Literal, TypeVar
 import msgspec
 from msgspec import Meta, Raw, Struct, field
 
-from cdc_assets.replay.reading.files.lines import Lines
+from cdc_assets.replay.reading.files.stretch import Lines
 from cdc_assets.replay.reading.values.moments import YEAR_10000_MILLIS
 
 _Number = Annotated[int, Meta(ge=0, le=2**63 - 1)]

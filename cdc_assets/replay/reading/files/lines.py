@@ -2,14 +2,12 @@
 
 import codecs
 import io
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
 from cdc_assets.contract.export_rules import Limits
-from cdc_assets.replay.columnar.vectors import Ints
-from cdc_assets.replay.reading.files.stretch import Stretch, digest_of
+from cdc_assets.replay.reading.files.stretch import Lines, Stretch, digest_of
 from cdc_assets.replay.reading.jsontext import LONGEST_INTEGER, is_past_limits
 
 WHITE_SPACE = b" \t\r\n"
@@ -43,25 +41,6 @@ def _admit(record: bytes, admitted: list[bytes], refused: list[str], limits: Lim
             admitted.append(text)
         else:
             refused.append(digest_of(text))
-
-
-class Lines(Sequence[bytes]):
-    """A text that is cut up only on demand. Each line starts with `{` and ends with `}`, so no JSON value spans two."""
-
-    def __init__(self, text: bytes, bounds: Ints) -> None:
-        self.text, self._bounds = text, bounds
-
-    def __len__(self) -> int:
-        return len(self._bounds) - 1
-
-    def __getitem__(self, index: Any) -> Any:
-        line = range(len(self))[index]
-        if isinstance(line, range):
-            return [self[each] for each in line]
-        return self.text[self._bounds[line] : self._bounds[line + 1]]
-
-    def __iter__(self) -> Iterator[bytes]:
-        return iter(io.BytesIO(self.text))
 
 
 def split_lines(blocks: Iterable[bytes], limits: Limits) -> Iterator[Stretch]:

@@ -1,14 +1,17 @@
 """A run of records from one file."""
 
 import hashlib
+import io
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
+from cdc_assets.replay.columnar.vectors import Ints
 from cdc_assets.replay.reading.jsontext import canonical, parse
 
 BLOCK_SIZE = 2**19
-_STRETCHES_A_BATCH = 36
-_RECORDS_A_BATCH = 50_000
+_BATCH_WEIGHT = 24 * 2**20
+_RECORD_OVERHEAD_BYTES = 200
 
 
 class Damaged(Exception):
@@ -17,6 +20,25 @@ class Damaged(Exception):
 
 def digest_of(data: bytes) -> str:
     return hashlib.sha256(data).hexdigest()[:15]
+
+
+class Lines(Sequence[bytes]):
+    """A text that is cut up only on demand. Each line starts with `{` and ends with `}`, so no JSON value spans two."""
+
+    def __init__(self, text: bytes, bounds: Ints) -> None:
+        self.text, self._bounds = text, bounds
+
+    def __len__(self) -> int:
+        return len(self._bounds) - 1
+
+    def __getitem__(self, index: Any) -> Any:
+        line = range(len(self))[index]
+        if isinstance(line, range):
+            return [self[each] for each in line]
+        return self.text[self._bounds[line] : self._bounds[line + 1]]
+
+    def __iter__(self) -> Iterator[bytes]:
+        return iter(io.BytesIO(self.text))
 
 
 @dataclass
@@ -32,19 +54,24 @@ class Stretch:
     """The Kafka Connect schema of such rows."""
     is_csv: bool = False
 
+    def weight(self) -> int:
+        """About the memory that reading it takes."""
+        size = len(self.records.text) if isinstance(self.records, Lines) else sum(map(len, self.records))
+        return size + _RECORD_OVERHEAD_BYTES * (len(self.records) + len(self.refused))
+
     def digest(self, record: bytes) -> str:
         return digest_of(canonical(parse(record)) if self.schema else record.rstrip(b" \t\r\n"))
 
 
 def in_batches(stretches: Iterable[Stretch]) -> Iterator[list[Stretch]]:
     """Neighbours are read together, since a batch has a cost of its own."""
-    together, count = [], 0
+    together, size = [], 0
     for stretch in stretches:
         if stretch.records or stretch.refused:
             together.append(stretch)
-            count += len(stretch.records)
-        if len(together) == _STRETCHES_A_BATCH or count >= _RECORDS_A_BATCH:
+            size += stretch.weight()
+        if size >= _BATCH_WEIGHT:
             yield together
-            together, count = [], 0
+            together, size = [], 0
     if together:
         yield together
