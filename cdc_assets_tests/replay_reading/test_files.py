@@ -5,15 +5,14 @@ import hashlib
 import json
 import subprocess
 import sys
-from random import Random
 
 import msgspec
 import pytest
 
-from cdc_assets_tests.replay_reading.exports import DEBEZIUM_WORDS, lines
-from cdc_assets_tests.replay_reading.mutations import parse, with_mutations
+from cdc_assets.replay.reading.files import stretch
+from cdc_assets_tests.replay_reading.exports import lines
 from cdc_assets_tests.replay_reading.reading import batches_of, events_of, reader_of, unreadable_of
-from cdc_assets_tests.support import capture, rules_for
+from cdc_assets_tests.support import rules_for
 
 ROW_COUNT = 300
 
@@ -43,7 +42,8 @@ def _as_csv(records):
     ],
     ids=["lines", "utf-16", "gzip", "array", "csv"],
 )
-def test_a_large_file_comes_whole_in_several_batches(tmp_path, format, width, spell):
+def test_a_large_file_comes_whole_in_several_batches(tmp_path, monkeypatch, format, width, spell):
+    monkeypatch.setattr(stretch, "BATCH_WEIGHT", 2**20)
     rules, records = rules_for("a"), _inserts(width)
     rules["export"]["format"] = format
     batches = batches_of(tmp_path, rules, spell(records))
@@ -82,15 +82,6 @@ def test_a_file_that_unpacks_to_too_much_is_damaged(tmp_path):
 def test_an_overlong_integer_counts_even_where_it_is_not_read(tmp_path, digits, is_readable):
     record = _inserts(1)[0] | {"unread": msgspec.Raw("9" * digits)}
     assert len(events_of(batches_of(tmp_path, rules_for("a"), lines([record])))) == is_readable
-
-
-def test_the_short_way_for_usual_changes_gives_what_the_long_way_does(tmp_path):
-    real = capture("debezium_pg_noschema")
-    data = lines(with_mutations(map(parse, real.lines), Random(1), share=0.7, words=DEBEZIUM_WORDS))
-    in_one_log = real.rules()
-    # The short way is only for exports of one log. No record's time falls in this second one.
-    in_two_logs = in_one_log | {"export": in_one_log["export"] | {"log_starts": ["9999-12-31T23:59:59"]}}
-    assert batches_of(tmp_path, in_one_log, data) == batches_of(tmp_path, in_two_logs, data)
 
 
 @pytest.mark.parametrize(

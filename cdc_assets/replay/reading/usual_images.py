@@ -1,6 +1,6 @@
 """Judges a frame of events by matching their images with templates. It gives just what `images.judge` would."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import numpy as np
 import pyarrow as pa
@@ -17,11 +17,12 @@ from cdc_assets.replay.columnar.vectors import (
     numbers,
     only,
     same,
+    take,
     where,
 )
 from cdc_assets.replay.forms import EVENTS, OPERATION, UNAVAILABLE
 from cdc_assets.replay.reading.images import judge
-from cdc_assets.replay.reading.jsontext import parse
+from cdc_assets.replay.reading.jsontext import parse_all
 from cdc_assets.replay.reading.keys import WRITES_A_ROW
 from cdc_assets.replay.reading.layout import Layout
 from cdc_assets.replay.reading.placeholder_search import find_placeholders
@@ -37,23 +38,29 @@ _JUDGED_TOGETHER = 1_000  # their images are all parsed at once
 
 def judge_frame(events: Frame, layout: Layout, batch: Batch) -> None:
     """Add the events to the batch, each with its shape, keys and fault."""
-    tried = set()
+    tried: set[tuple[str, ...]] = set()
     for _ in range(_TEMPLATES_TRIED if layout.new_key == layout.old_key else 0):
         writers = np.flatnonzero(_writers(events))
         if len(writers) <= FEW_IMAGES:
             break
-        members = tuple(parse(events["after"][int(writers[len(writers) // 2])].as_py()))
-        shape, _ = layout.shape_of(members)
-        if members in tried or len(shape.names) > len(members) or not can_have_template(members, layout.key):
+        sample = writers[:: len(writers) // _SAMPLE_SIZE + 2]
+        seen = Counter(map(tuple, parse_all(take(events["after"], sample).to_pylist())))
+        untried = [members for members, _ in seen.most_common() if members not in tried and _may_match(members, layout)]
+        if not untried:
             break
-        tried.add(members)
-        if None in shape.types:  # a sample shows which types the untyped columns need
+        tried.add(members := untried[0])
+        if None in layout.shape_of(members)[0].types:  # the sample shows which types the untyped columns need
             is_sample = np.zeros(len(events), np.bool_)
-            is_sample[writers[:: len(writers) // _SAMPLE_SIZE + 2]] = True
+            is_sample[sample] = True
             _judge_each(where(events, is_sample), layout, batch)
             events = where(events, ~is_sample)
         events = _Matcher(members, layout, batch).take_usual(events)
     _judge_each(events, layout, batch)
+
+
+def _may_match(members: tuple[str, ...], layout: Layout) -> bool:
+    """Not if a schema describes more columns, which an update would have to carry."""
+    return can_have_template(members, layout.key) and len(layout.shape_of(members)[0].names) == len(members)
 
 
 def _writers(events: Frame) -> Mask:

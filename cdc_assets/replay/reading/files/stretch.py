@@ -10,7 +10,7 @@ from cdc_assets.replay.columnar.vectors import Ints
 from cdc_assets.replay.reading.jsontext import canonical, parse
 
 BLOCK_SIZE = 2**19
-_BATCH_WEIGHT = 24 * 2**20
+BATCH_WEIGHT = 24 * 2**20
 _RECORD_OVERHEAD_BYTES = 200
 
 
@@ -70,7 +70,7 @@ def in_batches(stretches: Iterable[Stretch]) -> Iterator[list[Stretch]]:
         if stretch.records or stretch.refused:
             together.append(stretch)
             size += stretch.weight()
-        if size >= _BATCH_WEIGHT:
+        if size >= BATCH_WEIGHT:
             yield together
             together, size = [], 0
     if together:
