@@ -11,6 +11,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import astuple
 from pathlib import Path
 
 from chart import write_bars
@@ -37,11 +38,17 @@ SHAPES = {
 
 @contextmanager
 def export_of(events: int, shape: Shape) -> Iterator[Path]:
-    with tempfile.TemporaryDirectory() as folder:
-        writer = multiprocessing.Process(target=write_export, args=(Path(folder), events, shape))
-        writer.start()
-        writer.join()
-        yield Path(folder)
+    """Written anew, unless BENCH_EXPORTS names a folder that keeps it from an earlier suite."""
+    with tempfile.TemporaryDirectory() as scratch:
+        kept = Path(os.environ.get("BENCH_EXPORTS", scratch)) / "-".join(map(str, (events, *astuple(shape))))
+        if not (kept / "cdc.yml").exists():
+            shutil.rmtree(kept, ignore_errors=True)
+            writer = multiprocessing.Process(target=write_export, args=(kept, events, shape))
+            writer.start()
+            writer.join()
+        for file in (kept / "export").glob("batch-*"):
+            file.unlink()
+        yield kept
 
 
 def first_run(folder: Path, *options: str) -> Cost:

@@ -62,7 +62,6 @@ def with_dlt(database: duckdb.DuckDBPyConnection) -> None:
 
 def with_delta_rs(database: duckdb.DuckDBPyConnection) -> None:
     """One MERGE for each table, from a source that is first reduced to one row a key, as MERGE requires."""
-    import pyarrow.parquet as pq
     from deltalake import DeltaTable
 
     database.execute(
@@ -79,7 +78,8 @@ def with_delta_rs(database: duckdb.DuckDBPyConnection) -> None:
         merge.when_matched_delete("source.is_deleted").when_matched_update(values).when_not_matched_insert(
             values, "not source.is_deleted"
         ).execute()
-        pq.write_table(target.to_pyarrow_table(), f"out/{table}.parquet")
+        merged = database.read_parquet(target.file_uris())
+        merged.write_parquet(f"out/{table}.parquet")
 
 
 if __name__ == "__main__":
