@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 from xxhash import xxh3_64_intdigest
 
-from cdc_assets.formats.arrays import to_arrow
+from cdc_assets.formats.arrays import take, to_arrow
 from cdc_assets.formats.normal import EVENTS, MARKS, Operation
 from cdc_assets.formats.reading import Event, Image, Layout, Mark
 from cdc_assets.formats.types.plain import canonical_json
@@ -88,8 +88,7 @@ class Marks:
             given or (_NO_COUNTS if given is None else _NONE_LISTED) for given in self.counts
         ]
         origins = np.repeat(np.arange(len(counts)), list(map(len, counts)))
-        indices = to_arrow(origins, pa.int64())
-        shared = {name: to_arrow(values, MARKS.field(name).type).take(indices) for name, values in self.shared.items()}
+        shared = {name: take(to_arrow(values, MARKS.field(name).type), origins) for name, values in self.shared.items()}
         return shared | {
             "is_record": self.is_record[origins] & (np.diff(origins, prepend=-1) > 0),
             "digest": np.fromiter(map(xxh3_64_intdigest, self.says), np.uint64).view(np.int64)[origins],

@@ -18,19 +18,14 @@ from cdc_assets.formats.debezium.record import Record, Source, Transaction, pars
 from cdc_assets.formats.debezium.schemas import parse_schema, read_layout
 from cdc_assets.formats.debezium.shortcut import Shortcut
 from cdc_assets.formats.debezium.sieve import PostgresSieve
+from cdc_assets.formats.debezium.usual import OPERATIONS
 from cdc_assets.formats.normal import Framing, MarkKind, Operation, SnapshotMark
 from cdc_assets.formats.part_writer import PartWriter
 from cdc_assets.formats.reading import Event, Layout, Mark, ReadMany, UnreadableRecord, as_name, log_finder
 from cdc_assets.formats.types.plain import check_integers, exact_decoder, parse_json
 from cdc_assets.formats.types.spelling import DebeziumSpelling
 
-_OPERATIONS = {
-    "r": Operation.SNAPSHOT,
-    "c": Operation.INSERT,
-    "u": Operation.UPDATE,
-    "d": Operation.DELETE,
-    "t": Operation.TRUNCATE,
-}
+_OPERATIONS = OPERATIONS | {"t": Operation.TRUNCATE}
 _SNAPSHOT_MARKS = {
     "first": SnapshotMark.FIRST,
     "first_in_data_collection": SnapshotMark.FIRST_IN_TABLE,

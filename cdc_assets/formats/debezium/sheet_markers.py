@@ -18,48 +18,44 @@ _PLAIN_TABLE = r'^"[^"\\.]+(\.[^"\\.]+)?"$'
 
 
 def holds_markers(sheet: Sheet) -> bool:
-    return {("status",), ("id",)} <= sheet.slots.keys() and {path[0] for path in sheet.slots} <= _MEMBERS
+    listed = range(len(sheet.members("data_collections")))
+    counts = {("data_collections", n, name) for n in listed for name in ("data_collection", "event_count")}
+    return {("status",), ("id",), *counts} <= sheet.slots.keys() and {path[0] for path in sheet.slots} <= _MEMBERS
 
 
 def read_markers(sheet: Sheet) -> tuple[Any, dict[str, Any]]:
     """The lines that were read, each once for each of its rows in `normal.MARKS`, and the columns of those."""
     listed = len(sheet.members("data_collections"))
     kind = MarkKind.END if listed else MarkKind.BEGIN
-    is_usual = block_ids(sheet.texts("id"))[0]
+    is_usual, ids = block_ids(sheet.texts("id"))
     is_usual &= to_numpy(pc.equal(sheet.texts("status"), scalar(f'"{kind.upper()}"')))
+    by_marker = {"transaction_id": piece(ids, ":", 0), "position": positions(piece(ids, ":", 1))}
     if ("ts_ms",) in sheet.slots:
         millis = integers(sheet.texts("ts_ms"))
         is_usual &= (millis > 0) & (millis < YEAR_10000_MS)
-    if listed:
-        is_usual &= _counts(sheet, listed)[0] if _lists_counts(sheet, listed) else False
-    if not len(sheet := sheet.where(is_usual)):
-        return sheet.lines, {}
+        by_marker["committed_at"] = to_arrow(millis * 1000, pa.int64())
 
-    ids = block_ids(sheet.texts("id"))[1]
-    columns = {"transaction_id": piece(ids, ":", 0), "position": positions(piece(ids, ":", 1))}
-    if ("ts_ms",) in sheet.slots:
-        columns["committed_at"] = to_arrow(integers(sheet.texts("ts_ms")) * 1000, pa.int64())
-    origins = np.repeat(np.arange(len(sheet)), listed or 1)
-    columns = {name: take(values, origins) for name, values in columns.items()}
+    by_count: dict[str, pa.Array] = {}
     counted: list[Any] = ["null"]
     if listed:
-        _, names, counts = _counts(sheet, listed)
-        columns |= {"table_name": pc.ascii_trim(names, '"'), "event_count": counts}
+        counts_plainly, names, counts = _counts(sheet, listed)
+        is_usual &= counts_plainly
+        by_count = {"table_name": pc.ascii_trim(names, '"'), "event_count": counts}
         entries = concatenated(names, ":", counts.cast(pa.string()))
         offsets = to_arrow(np.arange(len(sheet) + 1) * listed, pa.int64())
         counted = ["{", pc.binary_join(pa.LargeListArray.from_arrays(offsets, entries), scalar(",")), "}"]
     says = concatenated('[0,"', ids, '",', *counted, "]")  # as `marker_says` spells it
+
+    rows = np.flatnonzero(np.repeat(is_usual, listed or 1))
+    origins = rows // (listed or 1)
+    columns = {name: take(values, origins) for name, values in by_marker.items()}
+    columns |= {name: take(values, rows) for name, values in by_count.items()}
     return sheet.lines[origins], columns | {
         "is_record": np.diff(origins, prepend=-1) > 0,
         "digest": digests(says).view(np.int64)[origins],
         "kind": repeated(kind, len(origins)),
         "needs_begin": np.zeros(len(origins), bool),
     }
-
-
-def _lists_counts(sheet: Sheet, listed: int) -> bool:
-    wanted = {("data_collections", n, name) for n in range(listed) for name in ("data_collection", "event_count")}
-    return wanted <= sheet.slots.keys()
 
 
 def _counts(sheet: Sheet, listed: int) -> tuple[Any, pa.Array, pa.Array]:
