@@ -1,7 +1,7 @@
 """The engine's steps, declared once. The command line runs them all; Dagster maps each to an asset."""
 
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -104,8 +104,7 @@ class Engine:
         state = self.folders.state
         sync(state / "data")
         save_record(state / "carry", carry, self.folders.root)
-        for leftover in set((state / "data").glob("*")) - set(paths(carry.seals())):
-            leftover.unlink()
+        self.remove_state_except(paths(carry.seals()))
         parts = self._parts if self._parts is not None else self._index().parts
         if (fewer := part_store.merge_small_parts(parts, self.folders.parts)) is not parts:
             self._keep_parts(fewer)
@@ -115,6 +114,10 @@ class Engine:
         with suppress(DamagedRecord):
             return paths((load_record(self.folders.state / "carry", Carry, self.folders.root) or Carry()).seals())
         return []
+
+    def remove_state_except(self, needed: Iterable[Path]) -> None:
+        for leftover in set((self.folders.state / "data").glob("*")) - set(needed):
+            leftover.unlink()
 
     def _run_steps(self, build: Build, steps: list[str]) -> None:
         for step in steps:

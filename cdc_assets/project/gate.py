@@ -71,8 +71,7 @@ def publish(run: Run) -> RunResult:
 def sweep(run: Run) -> None:
     """Before a build starts, remove what failed and killed ones left, so that retries do not fill the disk."""
     needed = set(run.engine.committed_files())
-    for leftover in set((run.engine.folders.state / "data").glob("*")) - needed:
-        leftover.unlink()
+    run.engine.remove_state_except(needed)
     if current_id(run.store.root) is None or readable_current_release(run.store, Observer()):
         prune(run.store.root, run.inputs.rules.retention, needed)
 
