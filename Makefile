@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+BUILT_FROM := pyproject.toml hatch_build.py $(wildcard cdc_assets/*/native/*)
 
 .PHONY: demo test lint install
 
@@ -13,6 +14,7 @@ test: install ## Set up, and run the quick tests
 lint: install ## Style, types and import rules
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/clang-format --dry-run --Werror $(wildcard cdc_assets/*/native/*) </dev/null
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
@@ -70,10 +72,10 @@ $(BIN)/uv:
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet uv
 
-$(VENV)/.runtime: pyproject.toml | $(BIN)/uv
+$(VENV)/.runtime: $(BUILT_FROM) | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable .
 	touch $@
 
-$(VENV)/.dev: pyproject.toml | $(BIN)/uv
+$(VENV)/.dev: $(BUILT_FROM) | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable '.[dev]'
 	touch $@

@@ -17,6 +17,7 @@ from cdc_assets.contract.seal import fingerprint
 
 STORE_FORMAT = 1
 _DERIVING_PACKAGES = ("contract", "engine", "formats", "replay")
+_SOURCE_SUFFIXES = (".py", ".sql", ".cpp", ".hpp")
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,7 @@ class Store:
 def code_fingerprint() -> bytes:
     package = Path(__file__).parents[1]
     sources = sorted(
-        f for name in _DERIVING_PACKAGES for f in (package / name).rglob("*") if f.suffix in (".py", ".sql")
+        f for name in _DERIVING_PACKAGES for f in (package / name).rglob("*") if f.suffix in _SOURCE_SUFFIXES
     )
     return fingerprint([source.read_text(encoding="utf-8") for source in sources]).encode()
 
