@@ -4,9 +4,6 @@ import itertools
 
 import pytest
 
-from cdc_assets.formats.containers import json_lines, sheets
-from cdc_assets.formats.debezium import sieve
-
 pytest.register_assert_rewrite("cdc_assets_tests.support")
 
 
@@ -20,8 +17,6 @@ def workspace(tmp_path):
 
 
 @pytest.fixture
-def eager_sieve(monkeypatch):
-    """Has the engine read even a few lines as sheets."""
-    monkeypatch.setattr(json_lines, "_SIEVED_BYTES", range(2**30))
-    monkeypatch.setattr(sheets, "FEWEST_LINES", 1)
-    monkeypatch.setattr(sieve, "_FEWEST_ROWS", 1)
+def pure_python(monkeypatch):
+    """Runs as an installation without the compiled modules does."""
+    monkeypatch.setenv("CDC_PURE_PYTHON", "1")

@@ -13,7 +13,6 @@ import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from xxhash import xxh3_64_intdigest
 
 _LINE_FEED = ord("\n")
 _encode_lines = msgspec.json.Encoder().encode_lines
@@ -41,18 +40,16 @@ def json_texts(values: Sequence[Any], is_valid: Any = None) -> pa.Array:
     return _strings(lines.replace(b"\n", b""), np.diff(feeds, prepend=-1) - 1, is_valid)
 
 
-def cut_at(text: bytes, offsets: Any) -> pa.Array:
-    """The pieces between rising offsets, without a copy."""
-    return _array(pa.string(), len(offsets) - 1, None, np.ascontiguousarray(offsets, np.int32), text)
+def from_buffers(kind: pa.DataType, is_valid: bytes, *buffers: bytes) -> pa.Array:
+    """From Arrow's own buffers, except that `is_valid` and booleans have a byte for each row."""
+    validity = np.frombuffer(is_valid, bool) if 0 in is_valid else None
+    if kind == pa.bool_():
+        return _array(kind, len(is_valid), validity, np.packbits(np.frombuffer(buffers[0], bool), bitorder="little"))
+    return _array(kind, len(is_valid), validity, *buffers)
 
 
 def take(values: pa.Array, indices: Any) -> pa.Array:
     return pc.call_function("array_take", [values, to_arrow(indices, pa.int64())])
-
-
-def digests(texts: pa.Array) -> Any:
-    """The XXH3 of each."""
-    return np.fromiter(map(xxh3_64_intdigest, texts.cast(pa.binary()).to_pylist()), np.uint64, len(texts))
 
 
 def repeated(text: str, count: int) -> pa.Array:
@@ -64,10 +61,10 @@ def concatenated(*pieces: pa.Array | str) -> pa.Array:
     return pc.binary_join_element_wise(*(scalar(piece) if isinstance(piece, str) else piece for piece in (*pieces, "")))
 
 
-def joined_bytes(texts: pa.Array) -> bytes:
-    _, offsets, data = texts.buffers()
-    start, end = np.frombuffer(offsets, np.int32)[[texts.offset, texts.offset + len(texts)]]
-    return bytes(memoryview(data)[start:end])
+def piece(texts: pa.Array, separator: str, index: int) -> pa.Array:
+    """Each text must have that many pieces."""
+    pieces = pc.split_pattern(texts, separator, max_splits=index + 1)
+    return take(pieces.values, to_numpy(pieces.offsets)[:-1] + index)
 
 
 def to_numpy(values: pa.Array) -> Any:

@@ -25,11 +25,8 @@ def content_digest(transaction_id: str | None, before: Image | None, after: Imag
     return xxh3_64_intdigest(canonical_json((transaction_id, before, after))) >> 4
 
 
-def as_event_columns(columns: Mapping[str, Any], is_kept: Any = None) -> dict[str, pa.Array]:
-    arrays = {name: to_arrow(values, EVENTS.field(name).type) for name, values in columns.items()}
-    if is_kept is None or is_kept.all():
-        return arrays
-    return {name: values.filter(to_arrow(is_kept, pa.bool_())) for name, values in arrays.items()}
+def as_event_columns(columns: Mapping[str, Any]) -> dict[str, pa.Array]:
+    return {name: to_arrow(values, EVENTS.field(name).type) for name, values in columns.items()}
 
 
 @dataclass

@@ -42,7 +42,8 @@ class PartWriter:
         self._batch_bytes = _BATCH_BYTES * min(1 + len(rules.tables) // 16, 8)
         self._bytes_waiting = 0
         self._is_copy = False
-        self._first_id = 0
+        self.first_id = 0
+        """Plus a line of the current file, a record's id."""
         self._event_file = ColumnFile(folder / "events.parquet", EVENTS)
         self._mark_file = ColumnFile(folder / "marks.parquet", MARKS)
         self._unreadable_file = ColumnFile(folder / "unreadable.parquet", UNREADABLE)
@@ -54,7 +55,7 @@ class PartWriter:
 
     def start_file(self, file: KeptFile) -> None:
         self._is_copy = file.is_copy
-        self._first_id = record_id(file.number, 0)
+        self.first_id = record_id(file.number, 0)
 
     def add_records(
         self,
@@ -67,7 +68,7 @@ class PartWriter:
 
         `table_name` is the file's, for the records that are unreadable.
         """
-        lines, items, first_id = records.lines, records.items, self._first_id
+        lines, items, first_id = records.lines, records.items, self.first_id
         size = records.size
         for index in shortcut(first_id + np.asarray(lines, np.int64), items) if shortcut else range(len(items)):
             line, item = lines[index], items[index]
@@ -89,16 +90,12 @@ class PartWriter:
     def add_events(self, events: Events) -> None:
         self._event_batches.append(events)
 
-    def add_event_lines(self, lines: Any, columns: Mapping[str, Any]) -> None:
-        """Events of the current file that were read without being split from it, as columns of `normal.EVENTS`."""
-        self._event_file.add({"record_id": self._first_id + lines, **columns})
-        self._facts.records += len(lines)
-
-    def add_marker_lines(self, lines: Any, columns: Mapping[str, Any]) -> None:
-        """The same for markers, of which there may be none. A line is given once for each of its rows."""
-        if len(lines):
-            self._mark_file.add({"record_id": self._first_id + lines, **columns})
-            self._facts.records += int(columns["is_record"].sum())
+    def add_finished(self, record_count: int, events: Mapping[str, Any], marks: Mapping[str, Any]) -> None:
+        """Records that were read without being split from their file, as columns of `normal.EVENTS` and `MARKS`."""
+        self._facts.records += record_count
+        for file, columns in ((self._event_file, events), (self._mark_file, marks)):
+            if len(columns["record_id"]):
+                file.add(columns)
 
     def add_marks(self, marks: Marks) -> None:
         self._mark_file.add(marks.columns())

@@ -39,6 +39,8 @@ def _read_one_by_one(
         read = reader.for_file(file)
         for records in split_records(file, rules, reader.sieve):
             writer.add_records(records, read, shortcut=reader.shortcut)
+    if reader.sieve:
+        reader.sieve.flush()
 
 
 def _read_described(layout: Layout, files: Sequence[KeptFile], rules: Rules, writer: PartWriter) -> None:

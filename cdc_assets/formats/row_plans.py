@@ -31,28 +31,28 @@ class RowPlan:
     ) -> None:
         self._table_name, self._table_readers, self._layout, self._facts = table_name, readers, layout, facts
         names = (*layout.fields, *members) if layout.describes_table else members
-        self._readers = {name: readers.of_column(name, layout) for name in names}
-        self._absent = tuple(self._readers.keys() - set(members))
+        self.readers = {name: readers.of_column(name, layout) for name in names}
+        self._absent = tuple(self.readers.keys() - set(members))
         self._shape_ids: dict[tuple[str, ...], int] = {}
 
     def read(self, values: Mapping[str, list[Any]], count: int) -> NewRows:
-        columns = {name: reader.read(values.get(name) or [None] * count) for name, reader in self._readers.items()}
+        columns = {name: reader.read(values.get(name) or [None] * count) for name, reader in self.readers.items()}
         cells = {name: column.cells for name, column in columns.items()}
         return NewRows(values, columns, self._table_readers.keys_of_cells(self._layout, values, cells, count))
 
     def accept(self, rows: NewRows, is_sound: Any, updates: Sequence[int] = ()) -> Any:
         """Notes what the sound rows show, and gives each the id of its shape. `updates` matter if `lacks_columns`."""
         left_out: dict[int, tuple[str, ...]] = defaultdict(tuple)
-        caveats = self._facts.caveats.setdefault(self._table_name, set())
-        caveats.update(map(str, self._layout.caveats))
+        with_placeholders = []
         for name, column in rows.columns.items():
             unavailable = [row for row in column.unavailable if is_sound[row]]
             for row in unavailable:
                 left_out[row] += (name,)
             if unavailable:
-                caveats.add(f"{Limit.LITERAL_PLACEHOLDER}:{name}")
-            if self._readers[name].published is None and name in rows.values:
-                self._note_kinds(name, rows.values[name], is_sound, unavailable)
+                with_placeholders.append(name)
+            if self.readers[name].published is None and name in rows.values:
+                self.note_kinds(name, _sound_values(rows.values[name], is_sound, unavailable))
+        self._note_caveats(with_placeholders)
         for row in updates:
             if is_sound[row]:
                 left_out[row] += self._absent
@@ -62,25 +62,39 @@ class RowPlan:
         shape_ids[list(left_out)] = [by_names[names] for names in left_out.values()]
         return shape_ids
 
+    def accept_one(self, with_placeholders: Sequence[str], is_update: bool) -> int:
+        """The same for one row, but for its kinds."""
+        self._note_caveats(with_placeholders)
+        return self._shape_id((*with_placeholders, *(self._absent if is_update else ())))
+
     @property
     def lacks_columns(self) -> bool:
         """Whether the layout describes columns that the images lack. In an update, those are unavailable."""
         return bool(self._absent)
 
-    def _note_kinds(self, name: str, values: list[Any], is_sound: Any, unavailable: list[int]) -> None:
-        if unavailable or not is_sound.all():
-            values = [values[row] for row in np.setdiff1d(np.flatnonzero(is_sound), unavailable).tolist()]
+    def note_kinds(self, name: str, values: list[Any]) -> None:
         if needed := needed_types(values):
             self._facts.kinds.setdefault(self._table_name, {}).setdefault(name, set()).update(needed)
+
+    def _note_caveats(self, with_placeholders: Sequence[str]) -> None:
+        caveats = self._facts.caveats.setdefault(self._table_name, set())
+        caveats.update(map(str, self._layout.caveats))
+        caveats.update(f"{Limit.LITERAL_PLACEHOLDER}:{name}" for name in with_placeholders)
 
     def _shape_id(self, unavailable: tuple[str, ...]) -> int:
         if unavailable not in self._shape_ids:
             layout = self._layout
             columns = tuple(
                 Column(name, reader.published, name in unavailable, layout.fields.get(name, _UNDESCRIBED).is_filled)
-                for name, reader in self._readers.items()
+                for name, reader in self.readers.items()
             )
             shape = Shape(self._table_name, columns, layout.describes_table, layout.omits_nulls)
             shape_id = int(hashlib.md5(msgspec.json.encode(shape), usedforsecurity=False).hexdigest()[:15], 16)
             self._facts.shapes[shape_id], self._shape_ids[unavailable] = shape, shape_id
         return self._shape_ids[unavailable]
+
+
+def _sound_values(values: list[Any], is_sound: Any, unavailable: list[int]) -> list[Any]:
+    if not unavailable and is_sound.all():
+        return values
+    return [values[row] for row in np.setdiff1d(np.flatnonzero(is_sound), unavailable).tolist()]

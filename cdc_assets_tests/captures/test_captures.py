@@ -30,7 +30,7 @@ def test_a_growing_export_and_a_scattered_one_equal_the_source(workspace, name):
     assert scattered.current().counts.total() == scattered.delivered
 
 
-def test_records_that_are_read_as_sheets_equal_the_source(workspace, eager_sieve):
+def test_without_the_compiled_modules_the_tables_equal_the_source(workspace, pure_python):
     shop = capture("debezium_pg_noschema")
     release = workspace(shop.rules()).deliver("bare.jsonl", shop.lines).deliver("wrapped.jsonl", shop.raw).run()
     assert_complete(shop, release, "final")

@@ -2,15 +2,21 @@
 
 import copy
 import json
+import random
 import re
 import tracemalloc
 
 import pytest
 
-from cdc_assets.formats.debezium import reader, sieve
+from cdc_assets.contract.native import native_module
+from cdc_assets.formats.debezium import reader
 from cdc_assets.formats.debezium.shortcut import Shortcut
-from cdc_assets_tests.support import UNAVAILABLE, rules_for
+from cdc_assets.formats.debezium.sieve import PostgresSieve
+from cdc_assets_tests.properties.cases import seeds
+from cdc_assets_tests.support import UNAVAILABLE, capture, rules_for
 
+needs_sieve = pytest.mark.skipif(not native_module("cdc_assets.formats"), reason="the compiled reader was not built")
+WAYS = [pytest.param(PostgresSieve, marks=needs_sieve), Shortcut]
 ABSENT = object()
 SOURCE = {"connector": "postgresql", "name": "shop", "schema": "public", "table": "a", "snapshot": "false"} | {
     "ts_ms": 1_700_000_000_000,
@@ -60,6 +66,25 @@ ODD_TEXTS = [
     *('2,"v" :3', '2,"v":3', r'2,"a\\":3', r'"{\"v\":2}"', r'"a\\"', '"a : b"', '":"', r'",\"v\":"', '"}"', '"\x7f"'),
 ]
 INVALID_TEXTS = ["02", "2.", "+2", "tru", '"a"b"', '"\t"', r'"\x"', r'"\ud800"', r'"\udc00"', "2}", "", "NaN"]
+CELLS = [
+    *ODD_TEXTS,
+    *("null", "true", "0", "-7", "32768", "-32769", "9007199254740993", "9223372036854775808", "0.1", "19000"),
+    *("0.12345678901234567890", "1700000000123456", '""', '"7"', '"t"', '"AQI="', '"2024-02-29T10:00:00Z"'),
+    *('"1.50"', '"-1.50"', '"-0.00"', '"-0.50"', '"01.50"', '"1.5"', '"1234.50"', '".50"', '"-.50"', '"1.5x"'),
+    *(r'"\u0001\n\"\\"', '{"b":[-0,{"y":1,"x":"\\u0041"}],"a":1.0}', '{"a":1,"a":2}', "[]", '["a",null]'),
+    *(json.dumps(value) for value in (UNAVAILABLE, [UNAVAILABLE], {UNAVAILABLE: UNAVAILABLE})),
+    *(json.dumps(list(UNAVAILABLE.encode())), json.dumps(UNAVAILABLE).replace("_", r"\u005f")),
+]
+TYPES = [None, "VARCHAR", "SMALLINT", "UBIGINT", "BOOLEAN", "DECIMAL(5,2)", "DECIMAL(2,2)", "DECIMAL(5,0)", "DOUBLE"]
+TYPES += ["NUMERIC", "DATE", "MicroTimestamp", "TIMESTAMPTZ", "BLOB", "VARCHAR[]"]
+SCHEMA = {"fields": [{"field": "after", "fields": [{"field": name, "type": "int32"} for name in ("id", "n", "x")]}]}
+WRAPPERS = {
+    "bare": lambda record: record,
+    "no schema": lambda record: {"schema": None, "payload": record},
+    "schema": lambda record: {"payload": record, "schema": SCHEMA},
+    "topic": lambda record: {"topic": "t", "key": {"id": 2}, "value": {"schema": SCHEMA, "payload": record}},
+    "kcat": lambda record: {"topic": "t", "payload": json.dumps({"schema": SCHEMA, "payload": record})},
+}
 
 
 def with_texts(record, texts, **spelling):
@@ -85,60 +110,131 @@ def assert_alike(quickly, plainly):
 
 
 @pytest.fixture
-def lines_left(read, monkeypatch, eager_sieve):
+def lines_left(read, monkeypatch):
     """Reads the records both ways, and counts those that `way` left to the reader."""
 
-    def compare(way, records, **limits):
-        rules = rules_for("a") | {"limits": limits}
-        rules["tables"]["public.a"]["columns"] = {"n": "SMALLINT"}
-        left, take = [], way.__call__
+    def compare(way, records, rules=None, **limits):
+        rules = (rules or rules_with({"n": "SMALLINT"})) | {"limits": limits}
+        records, left, read_one = list(records), [], reader.DebeziumReader._read
+
+        def counting(self, record_id, text, *wrapped):
+            left.extend([] if wrapped else [record_id])
+            read_one(self, record_id, text, *wrapped)
+
         with monkeypatch.context() as patch:
-            patch.setattr(way, "__call__", lambda *arguments: left.append(take(*arguments)) or left[-1])
             patch.setattr(reader, "PostgresSieve" if way is Shortcut else "Shortcut", lambda *_: None)
+            patch.setattr(reader.DebeziumReader, "_read", counting)
             quickly = read(records, rules)
+            left_count = len({*left, *(row["record_id"] for row in quickly.unreadable)})
             patch.setattr(reader, way.__name__, lambda *_: None)
             assert_alike(quickly, read(records, rules))
-        return sum(map(len, left))
+        return left_count
 
     return compare
 
 
+def rules_with(columns, key=("id",), **export):
+    rules = rules_for("a")
+    rules["export"] |= export
+    rules["tables"]["public.a"] |= {"key": key, "columns": {name: kind for name, kind in columns.items() if kind}}
+    return rules
+
+
 @pytest.mark.parametrize("usual", USUAL)
-@pytest.mark.parametrize(("way", "is_wrapped"), [(sieve.PostgresSieve, False), (Shortcut, False), (Shortcut, True)])
-def test_odd_values_read_alike(lines_left, usual, way, is_wrapped):
-    records = [
-        record
-        for odd in odd_records(usual)
-        if "payload" not in odd or way is Shortcut
-        for record in (usual, usual, odd)
-    ]
-    records = [{"schema": None, "payload": record} for record in records] if is_wrapped else records
+@pytest.mark.parametrize("wrapper", ["bare", "no schema", "schema"])
+@pytest.mark.parametrize("way", WAYS)
+def test_odd_values_read_alike(lines_left, usual, way, wrapper):
+    records = [WRAPPERS[wrapper](record) for odd in odd_records(usual) for record in (usual, usual, odd)]
     assert 0 < lines_left(way, records) < len(records) / 3
 
 
+@needs_sieve
+@pytest.mark.parametrize("wrapper", WRAPPERS.values(), ids=WRAPPERS)
+def test_odd_wrappers_read_alike(lines_left, wrapper):
+    assert lines_left(PostgresSieve, map(wrapper, USUAL)) == 0
+    assert lines_left(PostgresSieve, odd_records(wrapper(USUAL[0]), [*ODD_VALUES[:12], USUAL[2], SCHEMA])) > 0
+    thrice = [wrapper(inner(outer(USUAL[0]))) for inner in WRAPPERS.values() for outer in WRAPPERS.values()]
+    assert lines_left(PostgresSieve, thrice) > 0
+
+
+@needs_sieve
 @pytest.mark.parametrize("usual", USUAL)
 @pytest.mark.parametrize("spelling", [{}, {"separators": (",", ":"), "ensure_ascii": False}])
-def test_odd_spellings_read_alike_in_sheets(lines_left, usual, spelling):
-    odd = [line for line in with_texts(usual, ODD_TEXTS, **spelling) if '"payload"' not in line]
-    lines = [json.dumps(USUAL[0]), json.dumps(usual, **spelling), *odd]
-    assert 0 < lines_left(sieve.PostgresSieve, lines) < len(lines) - 2
+def test_odd_spellings_read_alike(lines_left, usual, spelling):
+    lines = [json.dumps(usual, **spelling), *with_texts(usual, ODD_TEXTS, **spelling)]
+    assert 0 < lines_left(PostgresSieve, lines) < len(lines) - 1
 
 
-@pytest.mark.parametrize("text", INVALID_TEXTS)
-def test_a_block_with_invalid_json_has_no_sheet(lines_left, text):
-    lines = [json.dumps(USUAL[0]), *with_texts(USUAL[0], [text])][:8]
-    assert lines_left(sieve.PostgresSieve, lines) == len(lines)
+@needs_sieve
+@pytest.mark.parametrize("kind", TYPES)
+@pytest.mark.parametrize("key", [["id"], ["n"], ["n", "id"]], ids="+".join)
+def test_every_type_reads_alike(lines_left, kind, key):
+    images = {"before": {"id": 2, "n": "CELL"}, "after": {"id": 2, "n": "CELL"}}
+    lines = [json.dumps(usual | images).replace('"CELL"', cell) for usual in (USUAL[0], USUAL[2]) for cell in CELLS]
+    for decimals in ("string", "base64"):
+        assert 0 < lines_left(PostgresSieve, lines, rules_with({"n": kind}, key, decimals=decimals)) < len(lines)
 
 
-@pytest.mark.parametrize(("spare_bytes", "left"), [(0, 5), (1, 1)])
+@needs_sieve
+def test_each_value_shows_the_same_need(lines_left):
+    cells = [cell for cell in CELLS if len(cell) < 999 and not cell.endswith((":3", '"a":2}'))]
+    after = '{"id": 2' + "".join(f', "c{number}": {cell}' for number, cell in enumerate(cells)) + "}"
+    assert lines_left(PostgresSieve, [json.dumps(USUAL[0] | {"after": "ROW"}).replace('"ROW"', after)]) == 0
+
+
+@needs_sieve
+@pytest.mark.parametrize("usual", USUAL)
+def test_invalid_json_is_left(lines_left, usual):
+    lines = [line.encode() for line in with_texts(usual, INVALID_TEXTS)]
+    not_utf8 = (
+        b"\xc0\x80",
+        b"\xe0\x9f\xbf",
+        b"\xed\xa0\x80",
+        b"\xf0\x8f\xbf\xbf",
+        b"\xf4\x90\x80\x80",
+        b"\xc3",
+        b"\xa9",
+    )
+    lines += [line.encode().replace(b"MARK", text) for line in with_texts(usual, ['"MARK"']) for text in not_utf8]
+    assert lines_left(PostgresSieve, [usual, *lines]) == len(lines)
+
+
+@needs_sieve
+@pytest.mark.parametrize("seed", seeds(3))
+def test_damaged_lines_read_alike(lines_left, seed):
+    draw = random.Random(seed)
+
+    def damaged(line):
+        at, piece = draw.randrange(len(line)), draw.choice(b'{}[]",:\\ \t\r\0-.019eu\x80\xc3\xf0').to_bytes()
+        other = draw.randrange(len(line))
+        inserted = draw.choice([b"", piece, piece, line[other : other + draw.randrange(40)]])
+        return line[:at] + inserted + line[at + draw.choice([0, 1, 1, 5, len(line)]) :]
+
+    sound = [json.dumps(wrap(usual)).encode() for wrap in WRAPPERS.values() for usual in USUAL]
+    lines = [*sound, *(damaged(line) for line in sound * 60)]
+    assert 0 < lines_left(PostgresSieve, lines) < len(lines) - len(sound)
+
+
+@needs_sieve
+@pytest.mark.parametrize("name", ["debezium_pg", "debezium_pg_noschema", "debezium_pg_lossy"])
+def test_most_real_records_are_sifted(lines_left, name):
+    shop = capture(name)
+    for lines in (shop.lines, shop.raw):
+        assert lines_left(PostgresSieve, lines, shop.rules()) < len(lines) / 4
+
+
+@needs_sieve
+@pytest.mark.parametrize(("spare_bytes", "left"), [(0, 5), (1, 0)])
 def test_a_carriage_return_counts_towards_the_limit(lines_left, spare_bytes, left):
     line = json.dumps(USUAL[0])
-    assert lines_left(sieve.PostgresSieve, [line + "\r"] * 5, record_size=len(line) + spare_bytes) == left
+    assert lines_left(PostgresSieve, [line + "\r"] * 5, record_size=len(line) + spare_bytes) == left
 
 
-def test_a_value_that_spans_lines_is_in_no_sheet(lines_left):
-    start = '{"status": "BEGIN", "id": "9:1", "event_count":'
-    assert lines_left(sieve.PostgresSieve, [*[start + " 1}"] * 3, start, "12345}"]) == 2
+@needs_sieve
+@pytest.mark.parametrize(("levels", "left"), [(6, 0), (7, 1), (100_000, 1)])
+def test_the_nesting_limit_holds(lines_left, levels, left):
+    line = json.dumps(USUAL[0]).replace('"a"', "[" * levels + "]" * levels, 1)
+    assert lines_left(PostgresSieve, [USUAL[0], line], nesting=8) == left
 
 
 @pytest.mark.parametrize("odd", ["\n" * 600_000, json.dumps(USUAL[0]) + " " * 300_000], ids=["blank", "padded"])

@@ -7,6 +7,7 @@ from typing import Any
 from msgspec import UNSET, Raw
 
 from cdc_assets.contract.errors import Blocker
+from cdc_assets.contract.native import native_module
 from cdc_assets.contract.rules import Rules
 from cdc_assets.contract.work import KeptFile
 from cdc_assets.formats.containers.json_lines import Sieve
@@ -14,11 +15,10 @@ from cdc_assets.formats.containers.records import nests_deeper
 from cdc_assets.formats.debezium import flattened
 from cdc_assets.formats.debezium.connectors import CONNECTORS, MYSQL, POSTGRESQL, Connector, guess_connector
 from cdc_assets.formats.debezium.markers import ID_AND_LSN, read_marker
-from cdc_assets.formats.debezium.record import Record, Source, Transaction, parse_record, read_time
+from cdc_assets.formats.debezium.record import OPERATIONS, Record, Source, Transaction, parse_record, read_time
 from cdc_assets.formats.debezium.schemas import parse_schema, read_layout
 from cdc_assets.formats.debezium.shortcut import Shortcut
 from cdc_assets.formats.debezium.sieve import PostgresSieve
-from cdc_assets.formats.debezium.usual import OPERATIONS
 from cdc_assets.formats.normal import Framing, MarkKind, Operation, SnapshotMark
 from cdc_assets.formats.part_writer import PartWriter
 from cdc_assets.formats.reading import Event, Layout, Mark, ReadMany, UnreadableRecord, as_name, log_finder
@@ -52,8 +52,13 @@ class DebeziumReader:
         self.shortcut: ReadMany | None = None
         self.sieve: Sieve | None = None
         if writer.takes_batches and not rules.source.log_starts:
-            self.sieve = PostgresSieve(self._layout(b"", POSTGRESQL.name), rules.limits.record_size, writer)
-            self.shortcut = Shortcut(lambda schema: self._layout(schema, POSTGRESQL.name), writer)
+
+            def layout_of(schema: bytes) -> Layout:
+                return self._layout(schema, POSTGRESQL.name)
+
+            self.shortcut = Shortcut(layout_of, writer)
+            if native := native_module("cdc_assets.formats"):
+                self.sieve = PostgresSieve(native, layout_of, rules.limits, writer)
 
     def for_file(self, file: KeptFile) -> Callable[[int, bytes], None]:
         self._path = file.path

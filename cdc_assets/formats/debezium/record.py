@@ -5,11 +5,13 @@ from typing import Any
 import msgspec
 from msgspec import UNSET, Raw
 
+from cdc_assets.formats.normal import Operation
 from cdc_assets.formats.types.plain import record_parser
 
 _NotAnObject = str | int | float | bool | list[Any] | None
 _ABSENT = Raw()  # it is empty, and so false, while a member that is null is not
 YEAR_10000_MS = 253_402_300_800_000
+OPERATIONS = {"r": Operation.SNAPSHOT, "c": Operation.INSERT, "u": Operation.UPDATE, "d": Operation.DELETE}
 
 
 class Source(msgspec.Struct, gc=False):

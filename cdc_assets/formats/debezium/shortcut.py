@@ -13,13 +13,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cdc_assets.formats.arrays import repeated, to_arrow, to_numpy
+from cdc_assets.formats.arrays import concatenated, piece, repeated, to_arrow, to_numpy
 from cdc_assets.formats.batches import Events, Marks, as_event_columns, content_digest
 from cdc_assets.formats.debezium.markers import COUNT_LIMIT, marker_says
-from cdc_assets.formats.debezium.record import YEAR_10000_MS
-from cdc_assets.formats.debezium.usual import OPERATIONS, Name, piece, positions
+from cdc_assets.formats.debezium.record import OPERATIONS, YEAR_10000_MS
 from cdc_assets.formats.normal import Framing, MarkKind
 from cdc_assets.formats.part_writer import PartWriter
+from cdc_assets.formats.positions import MAX_DIGITS, sortable_number
 from cdc_assets.formats.reading import Layout
 from cdc_assets.formats.types.plain import LONGEST_INTEGER, check_integers, exact_decoder
 
@@ -36,16 +36,18 @@ _EVENT_FIELDS = (
 )
 _MARKER_FIELDS = ("index", "id", "ts_ms", "counts", "says")
 _MOST_MISSES = 64
+_PREFIX_BY_LENGTH = to_arrow(["", *(sortable_number(10**zeros)[0] for zeros in range(MAX_DIGITS))], pa.string())
 
+_Name = Annotated[str, msgspec.Meta(min_length=1)]
 _Number = Annotated[int, msgspec.Meta(ge=0, lt=2**63 - 1)]
 _Millis = Annotated[int, msgspec.Meta(gt=0, lt=YEAR_10000_MS)]
 
 
 class _Source(msgspec.Struct, gc=False):
     connector: Literal["postgresql"]
-    name: Name
-    schema: Name
-    table: Name
+    name: _Name
+    schema: _Name
+    table: _Name
     ts_ms: _Millis
     lsn: _Number
     sequence: str
@@ -59,7 +61,7 @@ class _Transaction(msgspec.Struct, gc=False):
 
 
 class _Count(msgspec.Struct, gc=False):
-    data_collection: Name
+    data_collection: _Name
     event_count: Annotated[int, msgspec.Meta(ge=0, lt=COUNT_LIMIT)]
 
 
@@ -191,11 +193,11 @@ def _events(framing: Framing, record_ids: Any, columns: dict[str, Any]) -> Event
     count, is_change = len(record_ids), framing != Framing.ALONE
     finished = {
         "record_id": record_ids,
-        "position": positions(_integers(columns["lsn"]).cast(pa.string())),
+        "position": _positions(_integers(columns["lsn"]).cast(pa.string())),
         "transaction_id": columns["transaction_id"],
         "framing": repeated(framing, count),
         "commits_later": np.full(count, is_change),
-        "previous_commit": positions(piece(columns["sequence"], '"', 1)) if is_change else [None] * count,
+        "previous_commit": _positions(piece(columns["sequence"], '"', 1)) if is_change else [None] * count,
         "committed_at": _integers(columns["committed_at"]),
         "content": _integers(columns["content"]),
     }
@@ -209,11 +211,16 @@ def _marks(record_ids: Any, columns: dict[str, Any]) -> Marks:
         "record_id": record_ids,
         "kind": [end if counts else begin for counts in columns["counts"]],
         "transaction_id": piece(columns["id"], ":", 0),
-        "position": positions(piece(columns["id"], ":", 1)),
+        "position": _positions(piece(columns["id"], ":", 1)),
         "committed_at": [millis and millis * 1000 for millis in columns["ts_ms"]],
         "needs_begin": np.zeros(len(record_ids), bool),
     }
     return Marks(shared, columns["counts"], columns["says"], np.ones(len(record_ids), bool))
+
+
+def _positions(numerals: pa.Array) -> pa.Array:
+    """As `sortable_number` spells them."""
+    return concatenated(_PREFIX_BY_LENGTH.take(pc.binary_length(numerals)), numerals)
 
 
 def _integers(values: list[int]) -> pa.Array:

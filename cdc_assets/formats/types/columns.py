@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from types import NoneType
 from typing import Annotated, Any, NamedTuple
 
@@ -33,6 +33,18 @@ class Cells(NamedTuple):
     misfits: Sequence[int] = ()
 
 
+class Verbatim(NamedTuple):
+    """Which values a reader may take as their own cells."""
+
+    anything: bool
+    """Every value's cell is its plain text."""
+    booleans: bool
+    integers: tuple[int, int]
+    """The least and the greatest."""
+    decimals: tuple[int, int]
+    """For a string, the most digits before its point and the number after it. Zeros where no string is."""
+
+
 class ColumnReader:
     def __init__(self, declared: ColumnType | None, carried: ColumnType | None, spelling: Spelling) -> None:
         column_type = declared or carried
@@ -54,6 +66,22 @@ class ColumnReader:
         self._canonical_decimals = _canonical_decimals(self._name or "")
         allowed = None if encoded else INTEGER_RANGES.get((self._name or "") if column_type else "BIGINT")
         self._allowed_integers = None if allowed is None else _integers_within(allowed)
+
+    @cached_property
+    def verbatim(self) -> Verbatim:
+        anything = self._are_canonical([], str) and not self._canonical_decimals
+        allowed = None if self._is_encoded else INTEGER_RANGES.get("BIGINT" if anything else self._name or "")
+        precision, scale = decimal_digits(self._name or "") or (0, 0)
+        return Verbatim(
+            anything,
+            anything or self._are_canonical([], bool),
+            (allowed[0], min(allowed[-1], 2**63 - 1)) if allowed else (1, 0),
+            (precision - scale, scale) if scale and self._are_canonical([f"0.{'0' * scale}"], str) else (0, 0),
+        )
+
+    def cell(self, value: Any) -> str:
+        """As `text`, and quicker for a moment that comes as a number."""
+        return self._spell_number(value) if self._spell_number and type(value) is int else self.text(value)
 
     def key_part(self, value: Any) -> str:
         text = self.text(value)

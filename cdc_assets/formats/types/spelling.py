@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import uuid
+from collections.abc import Sequence
 from typing import Any
 
 from cdc_assets.contract.column_types import ColumnType, decimal_digits
@@ -17,6 +18,8 @@ _BINARY_ENCODINGS = {"base64": encodings.BYTES, "base64-url-safe": encodings.URL
 class Spelling:
     """Plain values: there is no placeholder, bytes are hex, and a declared type implies no encoding."""
 
+    placeholders: Sequence[Any] = ()
+    """The values that mean "unavailable"."""
     placeholder_texts: frozenset[str] = frozenset()
 
     def is_unavailable(self, value: Any) -> bool:
@@ -37,16 +40,13 @@ class DebeziumSpelling(Spelling):
         as_bytes = (base64.b64encode(data).decode(), base64.urlsafe_b64encode(data).decode(), data.hex())
         as_uuid = str(uuid.UUID(bytes=hashlib.md5(data, usedforsecurity=False).digest(), version=3))
         self.placeholder_texts = frozenset((text, *as_bytes, plain_text({text: text})))
-        self._placeholder_containers = [[item] for item in (*self.placeholder_texts, as_uuid)]
-        self._placeholder_bytes = list(data)
-        self._placeholder_map = {text: text}
+        lists = ([item] for item in (*self.placeholder_texts, as_uuid))
+        self.placeholders = [*self.placeholder_texts, *lists, list(data), {text: text}]
 
     def is_unavailable(self, value: Any) -> bool:
         if type(value) is str:
             return value in self.placeholder_texts
-        if type(value) is list:
-            return value == self._placeholder_bytes or value in self._placeholder_containers
-        return bool(value == self._placeholder_map)
+        return type(value) in (list, dict) and value in self.placeholders
 
     def implied_decoder(self, declared: ColumnType, is_described: bool) -> Decode:
         if declared.name == "DATE":
