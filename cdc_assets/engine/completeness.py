@@ -16,7 +16,7 @@ from cdc_assets.formats.positions import spelled
 
 def judge_transactions(build: Build) -> None:
     workspace, progress = build.workspace, build.progress
-    workspace.derive("transaction_counts")
+    workspace.derive("transaction_counts", only_if=bool(workspace.derive("suspect_transactions")))
     troubled = _troubled_transactions(build) if workspace.derive("troubled_transactions") else ()
     faulty_records = map(event_finding, workspace.fetch("record_faults"))
     progress.findings = merged([*troubled, *_broken_links(build), *_conflicting_markers(build), *faulty_records])

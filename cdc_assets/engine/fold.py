@@ -11,8 +11,8 @@ from cdc_assets.engine.carry import Commit, FateGroup, Rewind, paths
 from cdc_assets.engine.findings import Finding, event_finding, merged
 
 _ALL_COMMITS = 2**31 - 1
-_ROWS_PER_SLICE = 400_000
-_CELLS_PER_SLICE = 8_000_000
+_ROWS_PER_SLICE = 300_000
+_CELLS_PER_SLICE = 4_000_000
 
 
 def fold_events(build: Build) -> None:
@@ -121,13 +121,11 @@ def _slice_contributions(build: Build) -> None:
             if not workspace.select("select 1 from lineage where has_moved limit 1"):
                 break
     workspace.view("writes")
-    workspace.derive("needed_steps")
+    workspace.view("needed_steps")
 
     owners: list[str] = []
     slices = []
-    for table, row_count in sorted(
-        workspace.select("select table_name, count(*) from needed_steps group by table_name")
-    ):
+    for table, row_count in sorted(workspace.select("select table_name, count(*) from writes group by table_name")):
         cell_count = row_count * len(progress.facts.column_names.get(table, ()))
         slice_count = max(row_count // _ROWS_PER_SLICE, cell_count // _CELLS_PER_SLICE) + 1
         slices.append((table, len(owners), slice_count))

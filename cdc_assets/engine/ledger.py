@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from cdc_assets.contract.reasons import Reason
 from cdc_assets.contract.reports import Problem
+from cdc_assets.contract.seal import fingerprint
 from cdc_assets.engine.blockers import refuse_blockers
 from cdc_assets.engine.build import Build
 from cdc_assets.engine.carry import ROW_STATE, SETTLED_TRANSACTIONS, Rewind, paths
@@ -25,11 +26,14 @@ def build_ledger(build: Build, parts: list[KeptPart]) -> None:
         needs_proof=rules.rules.completeness == "proven",
         keeps_deleted=rules.rules.deleted_rows == "keep",
         skips_transactions=rules.rules.block == "skip_transaction",
+        spreads_stops=rules.rules.block_scope == "connected_tables",
         forbids_truncate=rules.rules.truncate == "invalid",
         forbids_partial=rules.rules.partial_image == "invalid",
     )
-    scope = ((name, table.history) for name, table in rules.tables.items())
-    workspace.put("scope", scope, table_name=pa.string(), has_history=pa.bool_())
+    scope = ((name, number, _weight(name), table.history) for number, (name, table) in enumerate(rules.tables.items()))
+    workspace.put(
+        "scope", scope, table_name=pa.string(), table_number=pa.int32(), weight=pa.int64(), has_history=pa.bool_()
+    )
     workspace.put("shapes", _preferences(progress.facts.shapes), shape_id=pa.int64(), preference=pa.int64())
     workspace.scan("settled_transactions", paths(build.earlier.transactions), SETTLED_TRANSACTIONS)
     workspace.scan("row_state", paths(build.earlier.row_state), ROW_STATE)
@@ -49,6 +53,11 @@ def build_ledger(build: Build, parts: list[KeptPart]) -> None:
     workspace.view("ledger")
     workspace.put("survivors", _survivors(build), record_id=pa.int64())
     _list_unreadable(build, [file for kept in parts for file in kept.part.unreadable])
+
+
+def _weight(table: str) -> int:
+    """For the macro `tally`: as good as random, and neither zero nor past its prime."""
+    return int(fingerprint(table), 16) % (2**31 - 2) + 1
 
 
 def _events(parts: list[KeptPart]) -> list[Path]:

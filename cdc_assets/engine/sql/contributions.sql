@@ -2,15 +2,24 @@
 
 with images as (
     select
-        record_id, shape_id, image, cast(null as varchar) as unfilled, transaction_id, operation, committed_at,
-        case when operation = 'snapshot' then spelled(position) end as commit_text
+        record_id, key, shape_id, image, cast(null as varchar) as unfilled, transaction_id, operation, committed_at,
+        position, cast(null as varchar) as commit_text
     from ledger
-    where record_id in (select record_id from needed_steps)  -- so that a join which spills has less to spill
 
     union all
 
-    select record_id, shape_id, image, unfilled, transaction_id, operation, committed_at, commit_text
+    select record_id, key, shape_id, image, unfilled, transaction_id, operation, committed_at, null, commit_text
     from carried_rows
+),
+
+-- As narrow as it can be, since the join holds it in memory.
+needed as (
+    select
+        record_id, turn, origin_id, is_partial, needs_merge, is_live, is_kept_deleted, is_version,
+        slices.first_slice + abs(cast(hash(origin_id) % 1000003 as bigint)) % slices.slice_count as slice,
+        case when is_kept_deleted or is_version then spelled(commit_of(ended_turn)) end as ended_text
+    from needed_steps
+    join slices on slices.table_name = needed_steps.table_name
 ),
 
 removals as (
@@ -22,16 +31,17 @@ removals as (
 )
 
 select
-    slices.first_slice + abs(hash(needed.origin_id) % slices.slice_count) as slice,
-    needed.record_id, needed.key, needed.turn, needed.origin_id,
+    needed.slice, needed.record_id, images.key, needed.turn, needed.origin_id,
     needed.is_partial, needed.needs_merge, needed.is_live, needed.is_kept_deleted, needed.is_version,
     images.shape_id, images.image, images.unfilled, images.transaction_id, images.operation, images.committed_at,
-    coalesce(images.commit_text, spelled(needed.commit_position)) as commit_text,
-    case when not needed.is_live then spelled(needed.ended_commit) end as ended_text,
+    coalesce(
+        images.commit_text,
+        spelled(case when images.operation = 'snapshot' then images.position else commit_of(needed.turn) end)
+    ) as commit_text,
+    needed.ended_text,
     removals.transaction_id as removing_transaction_id,
     removals.operation as removing_operation,
     removals.committed_at as removed_at
 from images
-join needed_steps as needed on needed.record_id = images.record_id
-join slices on slices.table_name = needed.table_name
+join needed on needed.record_id = images.record_id
 left join removals on removals.record_id = needed.record_id

@@ -10,10 +10,13 @@ with ends as (
         min(series) as series,
         min(series_number) as series_number,
         bool_or(needs_begin) as needs_begin,
-        bool_or(table_name is not null) as counts_by_table,
-        max(case when table_name is null then event_count end) as declared_total,
+        bool_or(marks.table_name is not null) as counts_by_table,
+        tally(sum(tally(least(event_count, most_tallied()) * scope.weight))) as tally_of_copies,
+        count(case when is_record then 1 end) as copy_count,
+        max(case when marks.table_name is null then event_count end) as declared_total,
         min(digest) <> max(digest) as has_differing_copies
     from marks
+    left join scope on scope.table_name = marks.table_name
     where kind = 'end'
     group by transaction_id, position
 )

@@ -24,6 +24,13 @@ create macro removes(operation) as operation in ('delete', 'update_before');
 
 create macro inserts(operation) as operation in ('insert', 'update_after');
 
+-- A checksum of a transaction's counts by table: the sum of each count times its table's `weight`, modulo a prime.
+-- It only picks the transactions that are counted exactly. A miscount escapes once in 2^31, and then the replay objects.
+create macro tally(total) as cast(coalesce(total, 0) % 2147483647 as bigint);
+
+-- From this count on, a tally proves nothing.
+create macro most_tallied() as 1000000;
+
 -- Whether a record at `point` falls to the transaction with this span. Ids are reused, so each has a span of its own.
 create macro within_span(point, span_after, span_through, unplaced_at) as
     coalesce(point, unplaced_at) > span_after and coalesce(point, unplaced_at) <= span_through;

@@ -6,9 +6,7 @@ with merged_origins as (
 
 select
     writes.*,
-    merged_origins.origin_id is not null as needs_merge,
-    commit_of(turn) as commit_position,
-    commit_of(ended_turn) as ended_commit
+    merged_origins.origin_id is not null as needs_merge
 from writes
 left join merged_origins on merged_origins.origin_id = writes.origin_id
 where is_live or is_kept_deleted or is_version or merged_origins.origin_id is not null or record_id < 0

@@ -1,20 +1,21 @@
--- Grain: a transaction and a table that it has events of; a null table holds its begin markers and ordinals.
--- Key: transaction_id, span_through, table_name.
+-- Grain: a transaction that has an event, a begin marker or an ordinal. Key: transaction_id, span_through.
 
 with members as (
     select
-        transaction_id, position, table_name, record_id, is_counted, previous_commit, committed_at, commits_later,
+        transaction_id, position, true as is_event, is_counted, scope.weight, previous_commit, committed_at,
+        commits_later,
         framing = 'framed' as is_framed,
         false as is_begin,
         cast(null as bigint) as at_least
     from ledger
+    left join scope on scope.table_name = ledger.table_name
     where transaction_id is not null
 
     union all
 
     -- A begin marker that is a record of its own and has a position comes from a log that interleaves transactions.
     select
-        transaction_id, position, null, record_id, false, null, null, is_record and position is not null,
+        transaction_id, position, false, false, null, null, null, is_record and position is not null,
         kind = 'begin',
         kind = 'begin',
         case when kind = 'at_least' then event_count end
@@ -25,10 +26,10 @@ with members as (
 select
     members.transaction_id,
     coalesce(ends.span_through, topmost()) as span_through,
-    members.table_name,
     count(case when members.is_counted then 1 end) as event_count,
-    min(members.record_id) as first_record_id,
+    tally(sum(case when members.is_counted then members.weight end)) as tally,
     -- Only a transaction whose end marker gives no position needs these, and they are dear to aggregate.
+    max(case when ends.position is null and members.is_event then members.position end) as last_event_position,
     max(case when ends.position is null then members.position end) as last_position,
     max(case when ends.position is null then members.previous_commit end) as previous_commit,
     min(members.committed_at) as committed_at,
@@ -40,4 +41,4 @@ from members
 left join end_markers as ends
     on ends.transaction_id = members.transaction_id
     and within_span(members.position, ends.span_after, ends.span_through, ends.unplaced_at)
-group by members.transaction_id, coalesce(ends.span_through, topmost()), members.table_name
+group by members.transaction_id, coalesce(ends.span_through, topmost())

@@ -1,21 +1,27 @@
--- Grain: a transaction and a table in scope that it touches. Key: transaction_id, span_through, table_name.
+-- Grain: a suspect transaction and a table in scope that it touches. Key: transaction_id, span_through, table_name.
 
 with claims as (
-    select transaction_id, coalesce(position, topmost()) as span_through, table_name, event_count as declared,
+    select suspects.transaction_id, suspects.span_through, marks.table_name, marks.event_count as declared,
         0 as observed, cast(null as bigint) as record_id
     from marks
-    where kind = 'end'
+    join suspect_transactions as suspects
+        on suspects.transaction_id = marks.transaction_id and suspects.span_through = coalesce(marks.position, topmost())
+    where marks.kind = 'end'
 
     union all
 
-    select transaction_id, span_through, table_name, 0, event_count, first_record_id
-    from observed
+    select suspects.transaction_id, suspects.span_through, ledger.table_name, 0,
+        case when ledger.is_counted then 1 else 0 end, ledger.record_id
+    from ledger
+    join suspect_transactions as suspects
+        on suspects.transaction_id = ledger.transaction_id
+        and within_span(ledger.position, suspects.span_after, suspects.span_through, suspects.unplaced_at)
 )
 
 select
     transaction_id, span_through, table_name,
     max(declared) as declared_count,
-    max(observed) as observed_count,
+    cast(sum(observed) as bigint) as observed_count,
     min(record_id) as first_record_id
 from claims
 where table_name in (select table_name from scope)

@@ -37,6 +37,7 @@ select
         else just_after(greatest(known_position(guess), eras.snapshot_position), guessed.transaction_id)
     end as commit_position,
     guessed.series, guessed.series_number, guessed.is_ended, guessed.is_open, guessed.has_events, guessed.event_time,
-    guessed.committed_at, guessed.observed_total, guessed.declared_total, guessed.counts_by_table, guessed.lacks_begin
+    guessed.committed_at, guessed.observed_total, guessed.declared_total, guessed.counts_by_table, guessed.tallies,
+    guessed.lacks_begin
 from guessed
 left join snapshot_eras as eras on guessed.committed_at > eras.taken_at and guessed.committed_at <= eras.lasts_until

@@ -6,7 +6,7 @@ with miscounted as (
 
 judged as (
     select
-        transactions.*,
+        suspects.*,
         case
             when declared_total > 0 and observed_total = 0 then 'vanished'
             when counts_by_table and miscounted.transaction_id is not null then 'table_counts'
@@ -14,10 +14,10 @@ judged as (
             when lacks_begin then 'no_begin'
             when is_open and $needs_proof then 'open'
         end as trouble
-    from transactions
+    from suspect_transactions as suspects
     left join miscounted
-        on miscounted.transaction_id = transactions.transaction_id
-        and miscounted.span_through = transactions.span_through
+        on miscounted.transaction_id = suspects.transaction_id
+        and miscounted.span_through = suspects.span_through
     where commit_position <= $cutoff and not (is_open and commit_position > $open_cutoff)
 )
 
