@@ -1,5 +1,8 @@
 """The `cdc-assets` command: which subcommands exist, and how an expected error ends the process."""
 
+import atexit
+import gc
+import os
 import sys
 from importlib import import_module
 
@@ -23,6 +26,7 @@ _COMMANDS = {
     "hist-union": "hist_union:app",
     "impact": "impact:app",
 }
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def build_app(names: list[str]) -> typer.Typer:
@@ -43,6 +47,10 @@ def build_app(names: list[str]) -> typer.Typer:
 
 
 def main() -> None:
+    # numpy's threads would only spin, and searching imported modules for garbage takes a tenth of a small run.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     called = [name for name in sys.argv[1:2] if name in _COMMANDS]
     try:
         build_app(called or list(_COMMANDS))(prog_name="cdc-assets")

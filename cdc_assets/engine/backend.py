@@ -10,6 +10,7 @@ import duckdb
 
 from cdc_assets.contract.sql import literal, parquet_scan
 from cdc_assets.contract.work import InlineWorkers, Workers
+from cdc_assets.release.sessions import LocalSessions, Sessions
 
 _ROW_GROUP_ROWS = 61_440  # half of DuckDB's default, since every thread buffers one for each open file
 
@@ -21,7 +22,9 @@ def sql_text(name: str) -> str:
 
 class Backend(Protocol):
     name: str
-    renderers: Workers
+    workers: Workers
+    """Runs tasks where the files that `write` made are nearest."""
+    sessions: Sessions
     """Runs the tasks that type and write the tables."""
 
     def scan(self, name: str, parquet_files: Sequence[Path]) -> None:
@@ -41,9 +44,10 @@ class DuckDbBackend:
     name = "duckdb"
 
     def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
-        self.renderers: Workers = InlineWorkers()  # each task uses every core by itself
+        self.workers: Workers = InlineWorkers()
+        self.sessions: Sessions = LocalSessions(connection)
         self._connection = connection
-        connection.execute("set preserve_insertion_order = false; set parquet_metadata_cache = true")
+        connection.execute("set global preserve_insertion_order = false; set global parquet_metadata_cache = true")
         connection.execute(sql_text("macros").replace("create macro", "create or replace temporary macro"))
 
     def scan(self, name: str, parquet_files: Sequence[Path]) -> None:

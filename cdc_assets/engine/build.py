@@ -110,4 +110,4 @@ class Build:
         """Move finished scratch files to where they last, under names that are never reused."""
         folder.mkdir(parents=True, exist_ok=True)
         moved = [file.rename(folder / f"{label}-{uuid.uuid4().hex[:16]}.parquet") for file in files]
-        return list(self.workspace.backend.renderers.map(Seal.of, moved))
+        return list(self.workspace.backend.workers.map(Seal.of, moved))

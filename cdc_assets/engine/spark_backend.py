@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 
 from cdc_assets.contract.work import Result, Task, Workers
 from cdc_assets.engine.spark_sql import to_spark
+from cdc_assets.release.sessions import RemoteSessions, Sessions
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -48,8 +49,9 @@ def _attempt(function: Callable[[Task], Any], task: Task) -> Any:
 class SparkBackend:
     name = "spark"
 
-    def __init__(self, session: "SparkSession") -> None:
-        self.renderers: Workers = SparkWorkers(session)
+    def __init__(self, session: "SparkSession", task_memory_bytes: int, scratch: Path) -> None:
+        self.workers: Workers = SparkWorkers(session)
+        self.sessions: Sessions = RemoteSessions(self.workers, task_memory_bytes, scratch)
         self._session = session
 
     def scan(self, name: str, parquet_files: Sequence[Path]) -> None:

@@ -24,7 +24,7 @@ from cdc_assets.engine.ledger import build_ledger
 from cdc_assets.engine.ordering import order_events
 from cdc_assets.engine.parts import KeptPart, PartIndex
 from cdc_assets.engine.reporting import report
-from cdc_assets.engine.tables import build_table
+from cdc_assets.engine.tables import build_tables
 from cdc_assets.engine.workspace import Workspace
 
 Saved = TypeVar("Saved")
@@ -60,7 +60,6 @@ class Engine:
     backend: Backend
     workers: Workers
     observer: Observer
-    memory_bytes: int
     full: bool = False
     """Read every kept file again, and build on nothing."""
     as_of: str | datetime | None = None
@@ -71,11 +70,12 @@ class Engine:
         self._inputs = fingerprint(rules_fingerprint(self.rules), [(f.number, f.is_copy) for f in self.files])
         self._steps = [LEDGER, ORDER, COMPLETENESS, FOLD, *map(table_step, self.rules.tables), REPORTS]
 
-    def run(self, step: str = REPORTS) -> Build:
-        """Do `step`, and whichever of the steps that it needs are not done yet for these inputs."""
-        needed = self._steps[: self._steps.index(step) + 1]
-        if step.startswith(_TABLE):
-            needed = [name for name in needed if name == step or not name.startswith(_TABLE)]
+    def run(self, *steps: str) -> Build:
+        """Do `steps`, or else all, and whichever of those that they need are not done yet for these inputs."""
+        wanted = set(steps or [REPORTS])
+        needed = self._steps[: max(map(self._steps.index, wanted)) + 1]
+        if REPORTS not in wanted:
+            needed = [name for name in needed if name in wanted or not name.startswith(_TABLE)]
         build = self._build or self.resume() or self._start(self._earlier_run())
         try:
             self._run_steps(build, needed)
@@ -120,29 +120,34 @@ class Engine:
             leftover.unlink()
 
     def _run_steps(self, build: Build, steps: list[str]) -> None:
-        for step in steps:
-            if step in build.progress.done:
-                continue
-            if step.startswith(_TABLE):
+        left = [step for step in steps if step not in build.progress.done]
+        tables = [step for step in left if step.startswith(_TABLE)]
+        for step in left:
+            if not step.startswith(_TABLE):
+                self._run_step(build, step)
+                build.progress.done.append(step)
+            elif step == tables[0]:
                 self.observer.stage("Writing tables")
-                build_table(build, step.removeprefix(_TABLE), self.memory_bytes)
-            elif step == LEDGER:
-                self.observer.stage("Finding repeats and conflicts")
-                build_ledger(build, self._read_parts())
-                for warning in unused_declarations(self.rules, build.progress.facts.column_names):
-                    self.observer.warn(warning)
-            elif step == ORDER:
-                self.observer.stage("Ordering events")
-                order_events(build)
-            elif step == COMPLETENESS:
-                self.observer.stage("Checking transactions")
-                judge_transactions(build)
-            elif step == FOLD:
-                self.observer.stage("Applying events")
-                fold_events(build)
-            else:
-                report(build, rules_fingerprint(self.rules))
-            build.progress.done.append(step)
+                build_tables(build, [name.removeprefix(_TABLE) for name in tables])
+                build.progress.done += tables
+
+    def _run_step(self, build: Build, step: str) -> None:
+        if step == LEDGER:
+            self.observer.stage("Finding repeats and conflicts")
+            build_ledger(build, self._read_parts())
+            for warning in unused_declarations(self.rules, build.progress.facts.column_names):
+                self.observer.warn(warning)
+        elif step == ORDER:
+            self.observer.stage("Ordering events")
+            order_events(build)
+        elif step == COMPLETENESS:
+            self.observer.stage("Checking transactions")
+            judge_transactions(build)
+        elif step == FOLD:
+            self.observer.stage("Applying events")
+            fold_events(build)
+        else:
+            report(build, rules_fingerprint(self.rules))
 
     def _start(self, earlier: Carry | None) -> Build:
         shutil.rmtree(self.folders.scratch, ignore_errors=True)

@@ -1,36 +1,45 @@
-"""The fifth step, once for each table: choose its columns and write its files, keeping those that no event touches."""
+"""The fifth step, for each table: choose its columns and write its files, keeping those that no event touches."""
 
 import re
-from pathlib import Path
+from collections.abc import Callable
+from itertools import islice, zip_longest
+
+from duckdb import DuckDBPyConnection
 
 from cdc_assets.contract.caveats import Doubt
 from cdc_assets.contract.reasons import Disposition
 from cdc_assets.contract.seal import Seal
+from cdc_assets.contract.work import Result, Task
 from cdc_assets.engine.build import Build
 from cdc_assets.engine.carry import Rewind, TableFiles, paths
 from cdc_assets.engine.columns import Layout, Use, plan_columns
-from cdc_assets.engine.rendering import Bench, SliceTask, SpliceTask, render_slice, splice
+from cdc_assets.engine.rendering import Bench, RenderedSlice, SliceTask, SpliceTask, render_slice, splice
 from cdc_assets.engine.typing_sql import TypingSql
 from cdc_assets.engine.workspace import count_rows
 
 _SMALL_FILE_BYTES = 2_000_000
 
 
-def build_table(build: Build, table: str, memory_bytes: int) -> None:
-    layout = _layout(build, table)
-    earlier = build.earlier.tables.get(table)
-    if earlier and not count_rows(paths([*earlier.rows, *earlier.history])):
-        earlier = None
-    if earlier and earlier.columns != layout.columns:
-        raise Rewind(f"the columns of {table} changed")
+def build_tables(build: Build, tables: list[str]) -> None:
+    """All at once, so that small tables keep every core busy too."""
+    layouts = {table: _layout(build, table) for table in tables}
+    earlier = {table: files for table in tables if (files := _earlier_files(build, table, layouts[table]))}
+    touched = {table: layouts[table] for table in tables if table not in earlier or build.progress.slices[table]}
+    build.progress.tables |= earlier | _write(build, touched, earlier)
+    for table, layout in layouts.items():
+        needy = [column.name for column in layout.columns if column.needs_filling]
+        counts = build.progress.tables[table].unfilled_counts
+        unfilled = (name for name, count in zip(needy, counts, strict=True) if count)
+        build.progress.caveats[table] |= layout.caveats | {f"{Doubt.UNFILLED_COLUMN}:{name}" for name in unfilled}
 
-    files = (
-        earlier if earlier and not build.progress.slices[table] else _write(build, table, layout, earlier, memory_bytes)
-    )
-    build.progress.tables[table] = files
-    needy = [column.name for column in layout.columns if column.needs_filling]
-    unfilled = (name for name, count in zip(needy, files.unfilled_counts, strict=True) if count)
-    build.progress.caveats[table] |= layout.caveats | {f"{Doubt.UNFILLED_COLUMN}:{name}" for name in unfilled}
+
+def _earlier_files(build: Build, table: str, layout: Layout) -> TableFiles | None:
+    earlier = build.earlier.tables.get(table)
+    if not earlier or not count_rows(paths([*earlier.rows, *earlier.history])):
+        return None
+    if earlier.columns != layout.columns:
+        raise Rewind(f"the columns of {table} changed")
+    return earlier
 
 
 def _layout(build: Build, table: str) -> Layout:
@@ -52,39 +61,66 @@ def _layout(build: Build, table: str) -> Layout:
     )
 
 
-def _write(build: Build, table: str, layout: Layout, earlier: TableFiles | None, memory_bytes: int) -> TableFiles:
-    rules, progress, workers = build.rules.tables[table], build.progress, build.workspace.backend.renderers
-    bench = Bench(build.workspace.new_folder("table"), memory_bytes)
+def _write(build: Build, layouts: dict[str, Layout], earlier: dict[str, TableFiles]) -> dict[str, TableFiles]:
+    bench = Bench(build.workspace.new_folder("tables"))
     bench.folder.mkdir()
-    sql = TypingSql(
-        layout.columns, rules.key, list(build.rules.audit_columns), build.rules.rules.deleted_rows == "keep"
-    )
+    tasks = {table: _slice_tasks(build, bench, table, layout, table in earlier) for table, layout in layouts.items()}
+    slices = _run_grouped(build, render_slice, tasks)
+    row_state = [piece.row_state for pieces in slices.values() for piece in pieces if piece.row_state]
+    build.progress.row_state += build.keep(row_state, build.folders.state / "data", "rows")
+
+    kept = {table: earlier.get(table) or TableFiles([], [], [], []) for table in layouts}
+    rows = _after_earlier(build, bench, {table: files.rows for table, files in kept.items()}, slices, False)
+    history = _after_earlier(build, bench, {table: files.history for table, files in kept.items()}, slices, True)
+
+    def unfilled_counts(table: str) -> list[int]:
+        changes = [piece.unfilled_changes for piece in slices[table]]
+        return list(map(sum, zip_longest(kept[table].unfilled_counts, *changes, fillvalue=0)))
+
+    return {
+        table: TableFiles(layout.columns, rows[table], history[table], unfilled_counts(table))
+        for table, layout in layouts.items()
+    }
+
+
+def _slice_tasks(build: Build, bench: Bench, table: str, layout: Layout, replaces_rows: bool) -> list[SliceTask]:
+    rules, progress = build.rules, build.progress
     shapes = {shape_id: shape for shape_id, shape in progress.facts.shapes.items() if shape.table_name == table}
-    tasks = [
-        SliceTask(bench, table, sql, shapes, files, build.earlier.generation + 1, rules.history, earlier is not None)
+    own, keeps_deleted = rules.tables[table], rules.rules.deleted_rows == "keep"
+    sql = TypingSql(layout.columns, own.key, list(rules.audit_columns), keeps_deleted, shapes)
+    return [
+        SliceTask(bench, table, sql, files, build.earlier.generation + 1, own.history, replaces_rows)
         for files in progress.slices[table] or [[]]
     ]
-    slices = list(workers.map(render_slice, tasks))
-    replaced_keys = [piece.replaced_keys for piece in slices if piece.replaced_keys]
-    label = re.sub(r"[^A-Za-z0-9_]+", "_", table)[:60]
 
-    def after_earlier(kept: list[Seal], written: list[Path], is_history: bool) -> list[Seal]:
-        """The earlier files less the replaced keys, then the new files. Small files are merged on the way."""
-        small = [seal for seal in kept if seal.size < _SMALL_FILE_BYTES]
-        groups = [[seal] for seal in kept if seal.size >= _SMALL_FILE_BYTES] + ([small] if small else [])
-        splices = [SpliceTask(bench, paths(group), rules.key, replaced_keys, is_history) for group in groups]
-        spliced = list(workers.map(splice, splices)) if splices else []
-        untouched = [group[0] for group, file in zip(groups, spliced, strict=True) if file is None]
+
+def _after_earlier(
+    build: Build, bench: Bench, kept: dict[str, list[Seal]], slices: dict[str, list[RenderedSlice]], is_history: bool
+) -> dict[str, list[Seal]]:
+    """Each table's earlier files less the replaced keys, then its new files. Small files are merged on the way."""
+    groups = {table: _small_ones_together(seals) for table, seals in kept.items()}
+    tasks = {}
+    for table, own in groups.items():
+        key, replaced = build.rules.tables[table].key, [p.replaced_keys for p in slices[table] if p.replaced_keys]
+        tasks[table] = [SpliceTask(bench, paths(group), key, replaced, is_history) for group in own]
+
+    files = {}
+    for table, spliced in _run_grouped(build, splice, tasks).items():
+        written = [file for piece in slices[table] if (file := piece.history if is_history else piece.rows)]
+        untouched = [group[0] for group, file in zip(groups[table], spliced, strict=True) if file is None]
         filled = [file for file in [*spliced, *written] if file and count_rows([file])]
-        return untouched + build.keep(filled if filled or untouched else written[:1], build.folders.data, label)
+        label = re.sub(r"[^A-Za-z0-9_]+", "_", table)[:60]
+        files[table] = untouched + build.keep(filled if filled or untouched else written[:1], build.folders.data, label)
+    return files
 
-    progress.row_state += build.keep(
-        [piece.row_state for piece in slices if piece.row_state], build.folders.state / "data", "rows"
-    )
-    unfilled = [piece.unfilled_changes for piece in slices] + ([earlier.unfilled_counts] if earlier else [])
-    return TableFiles(
-        layout.columns,
-        after_earlier(earlier.rows if earlier else [], [piece.rows for piece in slices], is_history=False),
-        after_earlier(earlier.history if earlier else [], [p.history for p in slices if p.history], is_history=True),
-        [sum(changes) for changes in zip(*unfilled, strict=True)],
-    )
+
+def _small_ones_together(seals: list[Seal]) -> list[list[Seal]]:
+    small = [seal for seal in seals if seal.size < _SMALL_FILE_BYTES]
+    return [[seal] for seal in seals if seal.size >= _SMALL_FILE_BYTES] + ([small] if small else [])
+
+
+def _run_grouped(
+    build: Build, function: Callable[[DuckDBPyConnection, Task], Result], tasks: dict[str, list[Task]]
+) -> dict[str, list[Result]]:
+    results = iter(build.workspace.backend.sessions.map(function, [task for own in tasks.values() for task in own]))
+    return {table: list(islice(results, len(own))) for table, own in tasks.items()}

@@ -3,10 +3,12 @@
 Its input is `contributions` joined to `slots`: for each shape, where each published column is among an image's cells.
 """
 
+import json
 from dataclasses import dataclass
 
 from cdc_assets.contract.sql import identifier, literal
 from cdc_assets.engine.columns import PublishedColumn
+from cdc_assets.formats.normal import Shape
 from cdc_assets.formats.types import cell_sql
 
 MERGED_SHAPE = 0
@@ -22,11 +24,28 @@ class TypingSql:
     key: list[str]
     audit_columns: list[str]
     keeps_deleted: bool
+    shapes: dict[int, Shape]
+    """The table's."""
+
+    def slots(self) -> str:
+        names = [column.name for column in self.columns]
+        rows = [(MERGED_SHAPE, list[int | None](range(1, len(names) + 1)), [False] * len(names), False)]
+        for shape_id, shape in self.shapes.items():
+            given = {column.name: slot for slot, column in enumerate(shape.columns, 1) if not column.is_unavailable}
+            unavailable = {column.name for column in shape.columns if column.is_unavailable}
+            rows.append((shape_id, [given.get(n) for n in names], [n in unavailable for n in names], shape.omits_nulls))
+        types = {"shape_id": "BIGINT", "slot": ["BIGINT"], "unavailable": ["BOOLEAN"], "omits_nulls": "BOOLEAN"}
+        listed = json.dumps([dict(zip(types, row, strict=True)) for row in rows])
+        return f"select unnest(from_json({literal(listed)}, {literal(json.dumps([types]))}), max_depth := 2)"
 
     def whole_images(self) -> str:
         """`contributions`, with every partial image made whole from the writes before it."""
         cells, fills = [], []
+        given = [{c.name for c in shape.columns if not c.is_unavailable} for shape in self.shapes.values()]
         for number, column in enumerate(self.columns, 1):
+            if all(column.name in names for names in given):
+                cells.append(self._cell(number, column))
+                continue
             is_given = (
                 f"(not is_partial or slot[{number}] is not null or ({_LACKS_MEAN_NULL} and not unavailable[{number}]))"
             )

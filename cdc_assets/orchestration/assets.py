@@ -138,8 +138,8 @@ def _current_states(graph: Graph) -> dg.AssetsDefinition:
     def current_state(context: dg.AssetExecutionContext) -> Iterator[Result]:
         selected = context.selected_asset_keys
         with step(context, graph) as run:
-            builds = ((t, run.build(steps.table_step(t))) for t, key in graph.table_keys.items() if key in selected)
-            for table, summary in summaries.of_tables(builds):
+            tables = [table for table, key in graph.table_keys.items() if key in selected]
+            for table, summary in summaries.of_tables(run.build(*map(steps.table_step, tables)), tables):
                 yield dg.MaterializeResult(asset_key=graph.table_keys[table], metadata=of_summary(summary))
 
     return current_state

@@ -14,6 +14,7 @@ from cdc_assets.contract.disk import write_atomically
 from cdc_assets.contract.errors import CdcError, UsageError
 from cdc_assets.contract.rules import Rules
 from cdc_assets.engine.spark_backend import SparkBackend
+from cdc_assets.project.machine import Budget
 from cdc_assets.project.store import Store, code_fingerprint
 
 if TYPE_CHECKING:
@@ -43,7 +44,7 @@ def spark_backend(rules: Rules, export_bytes: int = 0) -> Iterator[SparkBackend]
         if session.conf.isModifiable(name):
             session.conf.set(name, value)
     try:
-        backend = SparkBackend(session)
+        backend = SparkBackend(session, Budget.of(rules).duckdb_bytes, Store(rules.store).scratch)
         if (pairing := (session.sparkContext.applicationId, rules.store)) not in _checked:
             _check_executors(backend, Store(rules.store), session.sparkContext.defaultParallelism)
             _checked.add(pairing)
@@ -108,7 +109,7 @@ def _check_executors(backend: SparkBackend, store: Store, slots: int) -> None:
     write_atomically(probe, b"")
     write_atomically(probe, token)
     try:
-        seen = list(backend.renderers.map(_look_at, [probe] * min(slots, 64)))
+        seen = list(backend.workers.map(_look_at, [probe] * min(slots, 64)))
     finally:
         probe.unlink()
     if any(content != token for content, _ in seen):

@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import asdict, replace
-from pathlib import Path
 from typing import Any
 
 from cdc_assets.contract.disk import sha256_of
 from cdc_assets.contract.errors import CheckFailed
 from cdc_assets.contract.observer import Observer
-from cdc_assets.contract.reports import LINE_BITS, Rows
+from cdc_assets.contract.reports import LINE_BITS, Outcome, Rows
 from cdc_assets.contract.seal import DamagedRecord, load_record, save_record
 from cdc_assets.engine.build import Build
 from cdc_assets.engine.carry import paths
@@ -47,7 +46,7 @@ def publish(run: Run) -> RunResult:
     store, build = run.store, run.built()
     carry = build.progress.carry
     assert carry is not None
-    recall_ledger_digests(run)
+    recall_digests(run)
     built, expected = run.sides()
     verdicts = _verified(run, built, expected)
 
@@ -62,7 +61,7 @@ def publish(run: Run) -> RunResult:
 
     run.engine.commit(carry)
     record_approval(store, run.inputs, release)
-    _remember_ledger_digests(run, [*built.outcome.ledger.files, *expected.outcome.ledger.files])
+    _remember_digests(run, built.outcome, expected.outcome)
     prune(store.root, run.inputs.rules.retention, paths(carry.seals()))
     store.clear_scratch()
     return RunResult(release, is_new=release is not current, is_incremental=build.is_incremental)
@@ -159,14 +158,16 @@ def _facts(run: Run, build: Build, verdicts: list[Verdict]) -> dict[str, Any]:
     }
 
 
-def recall_ledger_digests(run: Run) -> None:
-    """The ledger only grows, so its older files need not be digested again. Tables are read whole every time."""
+def recall_digests(run: Run) -> None:
+    """Of the ledger, which only grows, and of the replay's files. Published tables are read whole every time."""
     with suppress(DamagedRecord):
         known = load_record(run.store.derived / "digests", dict[str, tuple[int, int]], run.store.root)
         run.comparer.known.update({} if run.engine.full else known or {})
 
 
-def _remember_ledger_digests(run: Run, files: list[Path]) -> None:
+def _remember_digests(run: Run, built: Outcome, expected: Outcome) -> None:
+    remembered = [built.ledger, expected.ledger, *expected.tables.values(), *expected.history.values()]
+    files = [file for rows in remembered for file in (*rows.files, *rows.removed)]
     known = run.comparer.known
     save_record(
         run.store.derived / "digests", {n: known[n] for n in map(digest_name, files) if n in known}, run.store.root

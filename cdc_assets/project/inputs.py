@@ -80,7 +80,7 @@ def _copiers(rules: Rules) -> Iterator[Workers]:
         from cdc_assets.project.cluster import spark_backend
 
         with spark_backend(rules) as backend:
-            yield backend.renderers
+            yield backend.workers
     else:
         with ThreadWorkers() as threads:
             yield threads

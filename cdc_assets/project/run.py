@@ -61,11 +61,6 @@ class Run:
         """The folder that becomes the release."""
         return self.store.scratch / "draft"
 
-    def build(self, step: str = REPORTS) -> Build:
-        build = self.engine.run(step)
-        self.engine.save()
-        return build
-
     def expect(self) -> Outcome:
         """Run the replay."""
         engine, saved = self.engine, self.store.scratch / "expected"
@@ -189,12 +184,12 @@ def open_run(
             from cdc_assets.project.cluster import spark_backend
 
             backend = stack.enter_context(spark_backend(rules, sum(file.size for file in inputs.files)))
-            workers = backend.renderers
+            workers = backend.workers
         else:
             backend = DuckDbBackend(connection)
             if sum(file.size for file in inputs.files) >= _POOL_PAYS_FROM_BYTES:
                 workers = pool = ProcessWorkers(budget.worker_count)
                 stack.callback(pool.close)
-        engine = Engine(rules, inputs.files, folders, backend, workers, observer, budget.duckdb_bytes, full, as_of)
-        comparer = Comparer(connection, workers if rules.engine == "spark" else None)
+        engine = Engine(rules, inputs.files, folders, backend, workers, observer, full, as_of)
+        comparer = Comparer(connection, backend.sessions if rules.engine == "spark" else None)
         yield Run(store, inputs, engine, comparer, observer, own / "replay")

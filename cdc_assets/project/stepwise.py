@@ -91,8 +91,8 @@ class StepwiseRun:
                 record_failure(self.store, failure.summary)
         return self._inputs
 
-    def build(self, step: str) -> Build:
-        return self._opened().engine.run(step)
+    def build(self, *steps: str) -> Build:
+        return self._opened().engine.run(*steps)
 
     def start_replay(self) -> None:
         """Let the replay work beside the engine's steps."""
@@ -143,7 +143,7 @@ class StepwiseRun:
             for name, value in (settings | {"timezone": "UTC", "enable_progress_bar": False}).items():
                 connection.execute(f"set {name} = ?", [value])
             self._run = self._held.enter_context(open_run(self._inputs, self._observer, connection=connection))
-            gate.recall_ledger_digests(self._run)
+            gate.recall_digests(self._run)
             if not self._run.engine.folders.scratch.exists():  # or else a saved build may need its files
                 gate.sweep(self._run)
         return self._run

@@ -70,10 +70,9 @@ def of_fold(build: Build) -> Summary:
     return _summary(counts[Disposition.APPLIED], columns, counts.most_common(), limit, figures)
 
 
-def of_tables(builds: Iterable[tuple[str, Build]]) -> Iterator[tuple[str, Summary]]:
-    """Each table's summary, as soon as it is built."""
+def of_tables(build: Build, tables: Iterable[str]) -> Iterator[tuple[str, Summary]]:
     with connect(threads=1) as connection:
-        for table, build in builds:
+        for table in tables:
             files = paths(build.progress.tables[table].rows)
             withheld = (g for g in build.all_groups if g.table_name == table and g.disposition == Disposition.WITHHELD)
             figures = {"withheld_events": sum(group.event_count for group in withheld)}

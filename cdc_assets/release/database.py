@@ -9,3 +9,10 @@ def connect(database: str = ":memory:", **settings: str | int | bool) -> duckdb.
     connection = duckdb.connect(database, config={**DUCKDB_SETTINGS, **settings})
     connection.execute("set global timezone = 'UTC'; set enable_progress_bar = false")
     return connection
+
+
+def cursor_of(connection: duckdb.DuckDBPyConnection) -> duckdb.DuckDBPyConnection:
+    """A connection to the same database, for another thread."""
+    cursor = connection.cursor()
+    cursor.execute("set timezone = 'UTC'; set enable_progress_bar = false")
+    return cursor

@@ -1,11 +1,14 @@
 """The checks that stand between a candidate and a release."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from cdc_assets.contract.reasons import Disposition
 from cdc_assets.contract.reports import LEDGER_COLUMNS, Outcome, Rows
 from cdc_assets.release.report_files import COMPARED_COLUMNS
+from cdc_assets.release.sessions import LocalSessions
 from cdc_assets.verify.comparer import Comparer
 from cdc_assets.verify.diff import diff
 from cdc_assets.verify.verdict import Verdict
@@ -22,18 +25,19 @@ class Side:
 
 
 def check_everything(comparer: Comparer, built: Side, expected: Side) -> list[Verdict]:
-    tables = dict.fromkeys([*expected.outcome.tables, *built.outcome.tables])
-    return [
-        *check_closure(comparer, built, expected),
-        *(
-            verdict
-            for table in tables
-            for verdict in check_table(
-                comparer, table, built.outcome.tables.get(table), built.outcome.history.get(table), expected.outcome
-            )
-        ),
-        *(check_report(comparer, name, built, expected) for name in ("table_state", "problems")),
+    def of_table(table: str, own: Comparer) -> list[Verdict]:
+        rows, history = built.outcome.tables.get(table), built.outcome.history.get(table)
+        return check_table(own, table, rows, history, expected.outcome)
+
+    checks: list[Callable[[Comparer], list[Verdict]]] = [
+        lambda own: check_closure(own, built, expected),
+        *(partial(of_table, table) for table in expected.outcome.tables | built.outcome.tables),
+        lambda own: [check_report(own, name, built, expected) for name in ("table_state", "problems")],
     ]
+    results = LocalSessions(comparer.connection).map(
+        lambda cursor, check: check(replace(comparer, connection=cursor)), checks
+    )
+    return [verdict for verdicts in results for verdict in verdicts]
 
 
 def check_closure(comparer: Comparer, built: Side, expected: Side) -> list[Verdict]:

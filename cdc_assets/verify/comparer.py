@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,8 +9,8 @@ import duckdb
 
 from cdc_assets.contract.reports import Rows
 from cdc_assets.contract.sql import identifier, parquet_scan
-from cdc_assets.contract.work import Result, Task, Workers
-from cdc_assets.release.database import connect
+from cdc_assets.contract.work import Result, Task
+from cdc_assets.release.sessions import Sessions
 
 Schema = tuple[tuple[str, str], ...]
 Digest = tuple[int, int]
@@ -45,7 +44,7 @@ class _Shard(NamedTuple):
 @dataclass
 class Comparer:
     connection: duckdb.DuckDBPyConnection
-    workers: Workers | None = None
+    remote: Sessions | None = None
     """Where rows are read, if not on `connection`."""
     known: dict[str, Digest] = field(default_factory=dict)
     """Digests of files that are sealed against change, by `digest_name`."""
@@ -75,8 +74,8 @@ class Comparer:
     def _map(
         self, function: Callable[[duckdb.DuckDBPyConnection, Task], Result], tasks: Sequence[Task]
     ) -> list[Result]:
-        if self.workers:
-            return list(self.workers.map(partial(_on_own_connection, function), tasks))
+        if self.remote:
+            return self.remote.map(function, tasks)
         return [function(self.connection, task) for task in tasks]
 
 
@@ -88,11 +87,6 @@ def digest_name(file: Path) -> str:
 def schema_of(connection: duckdb.DuckDBPyConnection, file: Path) -> Schema:
     relation = connection.sql(f"from {parquet_scan([file])}")
     return tuple(zip(relation.columns, map(str, relation.types), strict=True))
-
-
-def _on_own_connection(function: Callable[[duckdb.DuckDBPyConnection, Task], Result], task: Task) -> Result:
-    with connect(threads=1) as connection:
-        return function(connection, task)
 
 
 def _diff_shard(connection: duckdb.DuckDBPyConnection, shard: _Shard) -> Difference:

@@ -35,4 +35,4 @@ def check_pin(comparer: Comparer, subject: str, pin: Path, built: Rows, scratch:
     file = scratch / f"{uuid.uuid4().hex}.parquet"
     connection.execute(f"copy (select {typed} from pinned) to {literal(str(file))}")
     # Digests are remembered for whole rows, so a comparison of some columns gets a comparer of its own.
-    return diff(Comparer(connection, comparer.workers), PINNED, subject, built, Rows([file]), columns)
+    return diff(Comparer(connection, comparer.remote), PINNED, subject, built, Rows([file]), columns)

@@ -79,9 +79,9 @@ def test_steps_may_each_have_a_run_of_their_own(shop, deploy, log):
 
 
 def test_a_wrong_table_fails_its_check_and_the_gate(shop, deploy, monkeypatch):
-    build_table = steps.build_table
+    build_tables = steps.build_tables
     monkeypatch.setattr(
-        steps, "build_table", lambda build, table, *rest: (build_table(build, table, *rest), corrupt(build, table))
+        steps, "build_tables", lambda build, tables: (build_tables(build, tables), corrupt(build, "public.a"))
     )
     dagster = deploy(shop)
 
@@ -101,14 +101,14 @@ def test_a_wrong_table_fails_its_check_and_the_gate(shop, deploy, monkeypatch):
 
 def test_a_failure_on_kept_state_makes_the_next_attempt_full(shop, deploy, log, monkeypatch):
     shop.run()
-    build_table = steps.build_table
+    build_tables = steps.build_tables
 
-    def build_wrongly_on_kept_state(build, table, *rest):
-        build_table(build, table, *rest)
+    def build_wrongly_on_kept_state(build, tables):
+        build_tables(build, tables)
         if build.is_incremental:
-            corrupt(build, table)
+            corrupt(build, "public.a")
 
-    monkeypatch.setattr(steps, "build_table", build_wrongly_on_kept_state)
+    monkeypatch.setattr(steps, "build_tables", build_wrongly_on_kept_state)
     dagster = deploy(shop.deliver("2.jsonl", log.commit(insert("a", id=2, v="y"))))
     assert not checks_of(dagster.materialize())["a", "matches_expected"].passed
     assert not metadata_of(dagster.materialize(), "approved_release")["is_incremental"]
