@@ -29,6 +29,20 @@ a_surplus_is_a_negative_missing_count:
   state: {a: blocked incomplete_transaction, b: blocked incomplete_transaction}
   problems: [incomplete_transaction a counts=1/1/0, incomplete_transaction b counts=0/1/-1]
 
+a_surplus_in_one_table_does_not_make_up_for_a_loss_in_another:
+  log: |
+    100: insert a 1; insert a 2 +lost; insert b 1; insert b 2 +extra
+  rows: {a: , b: }
+  state: {a: blocked incomplete_transaction, b: blocked incomplete_transaction}
+  problems: [incomplete_transaction a counts=2/1/1, incomplete_transaction b counts=1/2/-1]
+
+a_repeated_end_marker_does_not_count_twice:
+  log: |
+    100 +twice: insert a 1; insert a 2 +extra
+  rows: {a: }
+  state: {a: blocked incomplete_transaction}
+  problems: [incomplete_transaction a counts=1/2/-1]
+
 tables_out_of_scope_are_not_judged:
   log: |
     100: insert a 1; insert other 1 +lost
