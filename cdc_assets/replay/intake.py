@@ -113,9 +113,9 @@ def plan_intake(job: Job, files: Sequence[KeptFile], past: Past | None) -> list[
 def take_in(task: IntakeTask) -> Intake | Redo:
     taker = _Taker(task)
     try:
-        for file in task.files:
-            for batch in task.job.reader.read(file):
-                taker.take_new(batch, file.is_copy)
+        for is_copy in (False, True):
+            for batch in task.job.reader.read([file for file in task.files if file.is_copy == is_copy]):
+                taker.take_new(batch, is_copy)
         if task.past and not task.files:
             taker.take_held(task.past)
         return taker.finish()

@@ -11,12 +11,11 @@ from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
-from xxhash import xxh32_intdigest
 
 from cdc_assets.contract.reports import Problem
 from cdc_assets.contract.rules import Rules
 from cdc_assets.contract.work import KeptFile
-from cdc_assets.replay.columnar.vectors import Ints, hashes
+from cdc_assets.replay.columnar.vectors import Ints, digests
 from cdc_assets.replay.points import Point, position_of
 from cdc_assets.replay.reading.reader import open_reader
 from cdc_assets.replay.records import Position, Reader
@@ -94,7 +93,7 @@ def without_cycle_search() -> Iterator[None]:
 
 def slots_of(keys: pa.Array) -> Ints:
     """Hashes below SLOTS that are the same in every process. No key is null."""
-    return hashes(keys.cast(pa.binary()), xxh32_intdigest).astype(np.int64)
+    return (digests([keys]) >> np.uint64(32)).astype(np.int64)
 
 
 def add_counts(total: dict[Counted, int], more: Mapping[Counted, int]) -> None:

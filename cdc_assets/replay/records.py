@@ -1,6 +1,6 @@
 """What reading a kept file yields, and what the fold asks of a reader. Nothing here knows a producer."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol, Self
 
@@ -158,7 +158,7 @@ class Shape(Struct, frozen=True):
 
 @dataclass
 class Batch:
-    """A stretch of one file."""
+    """Some records of some files."""
 
     record_count: int = 0
     """Counted by the splitter: events, markers that are not implied, controls and unreadable records."""
@@ -187,8 +187,8 @@ class Batch:
 class Reader(Protocol):
     """Reads one export. `reading.reader.open_reader(rules)` makes one, cheaply, in each task."""
 
-    def read(self, file: KeptFile) -> Iterator[Batch]:
-        """Every record of the file, in batches of at most about 24 MB of input."""
+    def read(self, files: Sequence[KeptFile]) -> Iterator[Batch]:
+        """Every record of the files, in batches of at most about 24 MB of input."""
 
     def variant(self, event: Event, shape: Shape | None) -> str:
         """The digest of the event's content, compared by value."""

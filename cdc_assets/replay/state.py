@@ -94,5 +94,5 @@ def _seal(rules: Rules, body: bytes) -> bytes:
 @cache
 def _code_digest() -> bytes:
     """Any change to the replay may change a verdict, or the form of the state."""
-    sources = sorted(Path(__file__).parent.rglob("*.py"))
+    sources = sorted(path for path in Path(__file__).parent.rglob("*") if path.suffix in (".py", ".cpp", ".hpp"))
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()

@@ -9,20 +9,21 @@ import pytest
 
 from cdc_assets.replay import advance, assembly, compaction, fold, intake, ordering, overflow, sharding, spill
 from cdc_assets.replay.reading import usual_images
-from cdc_assets.replay.reading.debezium import usual
 from cdc_assets_tests.properties.cases import make_case, producer_for, seeds, shown_on_failure
 from cdc_assets_tests.properties.faults import damage, nonsense, random_choices
 from cdc_assets_tests.properties.source import TABLES, Source
 from cdc_assets_tests.replay.replayer import Replayer, facts
+from cdc_assets_tests.replay_reading.reading import use_compiled
 from cdc_assets_tests.replay_reading.test_agreement import BY_NAME
 from cdc_assets_tests.support.scenario import load_scenarios, records_of, rules_of
 
 SCENARIOS = {name: each for name, each in load_scenarios().items() if "blocker" not in each}
+NEVER = 10**9
 
 
 def take_short_ways(patch, fewest):
     """For at least so many records."""
-    patch.setattr(usual, "FEW_RECORDS", fewest)
+    use_compiled(patch, fewest < NEVER)
     patch.setattr(usual_images, "FEW_IMAGES", fewest)
     patch.setattr(assembly, "FEW_RECORDS", fewest)
     patch.setattr(fold, "FEW_EVENTS", fewest)
@@ -34,6 +35,7 @@ def make_everything_small(patch, random):
     patch.setattr(sharding, "SHARD_WEIGHT", random.choice([1_500, 6_000]))
     patch.setattr(spill, "FRAME_BYTES", random.choice([2_000, 10**6]))
     take_short_ways(patch, random.choice([0, 0, 0, 3]))
+    use_compiled(patch, random.random() < 0.7)  # so that a state passes between runs with it and without
     patch.setattr(overflow, "LOT_BYTES", random.choice([1_000, 10**6, 10**6]))
     patch.setattr(overflow, "WINDOW_EVENTS", 2)
     patch.setattr(advance, "FEW_RECORDS", 0)
@@ -48,7 +50,7 @@ def assert_cuts_do_not_count(case, folder, monkeypatch, random, runs):
         records.insert(random.randint(index, len(records)), records[index])
     cuts = sorted(random.sample(range(len(records)), min(runs - 1, len(records))))
     replayer = Replayer(folder, rules_of(case))
-    take_short_ways(monkeypatch, 10**9)
+    take_short_ways(monkeypatch, NEVER)
     with shown_on_failure(case):
         for start, end in pairwise([0, *cuts, len(records)]):
             plain = replayer.deliver(records[start:end]).afresh()
@@ -88,7 +90,7 @@ def test_a_faulty_export_of_any_producer_by_the_short_ways(tmp_path, monkeypatch
     replayer = Replayer(tmp_path, rules)
     for path, data in files.items():
         replayer.keep(path, data)
-    take_short_ways(monkeypatch, 10**9)
+    take_short_ways(monkeypatch, NEVER)
     plain = replayer.afresh()
     take_short_ways(monkeypatch, 0)
     assert facts(replayer.run()) == plain

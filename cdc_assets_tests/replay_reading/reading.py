@@ -3,12 +3,21 @@
 import hashlib
 from itertools import chain
 
+import pytest
 import zstandard
 
 from cdc_assets.contract.rules import Rules
 from cdc_assets.contract.work import KeptFile
+from cdc_assets.replay.compiled import compiled
 from cdc_assets.replay.forms import EVENTS, MARKERS
 from cdc_assets.replay.reading.reader import open_reader
+
+_IS_ALLOWED = compiled() is not None
+needs_compiled = pytest.mark.skipif(not _IS_ALLOWED, reason="the compiled module is not built")
+
+
+def use_compiled(patch, is_wanted):
+    patch.setenv("CDC_PURE_PYTHON", "" if is_wanted and _IS_ALLOWED else "1")
 
 
 def reader_of(rules):
@@ -18,7 +27,7 @@ def reader_of(rules):
 def batches_of(folder, rules, data, path="a.jsonl"):
     blob = folder / "blob"
     blob.write_bytes(zstandard.compress(data))
-    return list(reader_of(rules).read(KeptFile(1, path, hashlib.sha256(data).hexdigest(), len(data), blob)))
+    return list(reader_of(rules).read([KeptFile(1, path, hashlib.sha256(data).hexdigest(), len(data), blob)]))
 
 
 def events_of(batches):

@@ -9,7 +9,7 @@ import sys
 import msgspec
 import pytest
 
-from cdc_assets.replay.reading.files import stretch
+from cdc_assets.replay.reading import producer
 from cdc_assets_tests.replay_reading.exports import lines
 from cdc_assets_tests.replay_reading.reading import batches_of, events_of, reader_of, unreadable_of
 from cdc_assets_tests.support import rules_for
@@ -43,7 +43,7 @@ def _as_csv(records):
     ids=["lines", "utf-16", "gzip", "array", "csv"],
 )
 def test_a_large_file_comes_whole_in_several_batches(tmp_path, monkeypatch, format, width, spell):
-    monkeypatch.setattr(stretch, "BATCH_WEIGHT", 2**20)
+    monkeypatch.setattr(producer, "BATCH_WEIGHT", 2**20)
     rules, records = rules_for("a"), _inserts(width)
     rules["export"]["format"] = format
     batches = batches_of(tmp_path, rules, spell(records))

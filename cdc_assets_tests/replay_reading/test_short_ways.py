@@ -1,30 +1,30 @@
-"""Reading records as columns, and judging images by template, gives just what the careful reader does."""
+"""The compiled module reads records and judges images just as the careful reader does."""
 
 import json
-import re
 from collections import Counter, defaultdict
 from random import Random
 
 import pytest
 from msgspec import Raw
 
-from cdc_assets.contract.rules import Rules
+from cdc_assets.replay.forms import EVENTS, MARKERS
 from cdc_assets.replay.reading import usual_images
-from cdc_assets.replay.reading.connect_schema import typing_of
-from cdc_assets.replay.reading.debezium import usual
-from cdc_assets.replay.reading.values.arrays import arrow_array
-from cdc_assets.replay.reading.values.columns import Column
-from cdc_assets.replay.reading.values.direct import direct_array
-from cdc_assets.replay.reading.values.patterns import key_patterns, value_patterns
-from cdc_assets.replay.reading.values.typenames import UNTYPED, column_typing
-from cdc_assets.replay.reading.values.widening import widest
+from cdc_assets.replay.reading.values.widening import SMALL_INTEGER, widest
 from cdc_assets_tests.properties.cases import seeds
 from cdc_assets_tests.replay_reading.exports import DEBEZIUM_WORDS, lenient_rules
 from cdc_assets_tests.replay_reading.mutations import damaged, encode, mutated, parse, with_mutations
-from cdc_assets_tests.replay_reading.reading import batches_of, events_of, markers_of, unreadable_of
+from cdc_assets_tests.replay_reading.reading import (
+    batches_of,
+    events_of,
+    markers_of,
+    needs_compiled,
+    unreadable_of,
+    use_compiled,
+)
 from cdc_assets_tests.replay_reading.test_agreement import BY_NAME
-from cdc_assets_tests.replay_reading.values import CONNECT_FIELDS, DECLARED, VALUES
 from cdc_assets_tests.support import UNAVAILABLE, capture
+
+pytestmark = needs_compiled
 
 COLUMNS = {
     "id": ("BIGINT", {"type": "int64"}, [*range(-3, 40)]),
@@ -41,7 +41,12 @@ COLUMNS = {
         ["2024-02-28T10:15:02.1Z", None],
     ),
     "data": ("BLOB", {"type": "bytes"}, ["AQ==", "X19kZWJleml1bV91bmF2YWlsYWJsZV92YWx1ZQ==", None]),
-    "ratio": ("DOUBLE", {"type": "double"}, [Raw("1.5"), 2, Raw("-0.25")]),
+    "ratio": ("DOUBLE", {"type": "double"}, [Raw("1.5"), 2, Raw("-0.25"), Raw("0.30000000000000004")]),
+    "doc": (
+        "VARCHAR",
+        {"type": "string"},
+        [{"a": [1, {}]}, [], "\U0001f600\n", [UNAVAILABLE], {UNAVAILABLE: UNAVAILABLE}],
+    ),
 }
 RESPELLINGS = [
     (b'"__deb', b'"\\u005f_deb'),
@@ -53,12 +58,29 @@ RESPELLINGS = [
     (b'"op"', b'"__deleted":null,"op"'),
     (b'"lsn":', b'"ts_us":1000000000000007,"lsn":'),
     (b'"after":{', b'"after":' + b"[" * 201 + b"]" * 201 + b',"after":{'),
+    (b'"op"', b'"deep":' + b"[" * 150 + b"]" * 150 + b',"op"'),
+    (b'"op"', b'"long":' + b"1" * 4301 + b',"op"'),
+    (b'"op"', b'"source":null,"op"'),
+    (b'"table"', b'"table":"b","t\\u0061ble"'),
+    (b'"table":"a"', b'"table":"\\u0061"'),
+    (b'"event_count":', b'"event_count":"x","event_count":'),
+    (b'"payload"', b'"schema":null,"payload"'),
+    (b'"snapshot":"true"', b'"snapshot":true'),
+    (b'"lsn":', b'"lsn":null,"other":'),
+    (b"==", b"\\u003d="),
+]
+_ODD_WORDS = rb"""01 -01 - 1. .5 1e 1e+ +1 1.5.2 0x1 -0 1E+2 1e999 NaN Infinity tru nul True nulll [1,] [,] {,} {"a"}
+{"a":} {1:1} [} "\x" "\u12" "\u12G4" "\ud800" "\udc00" "\ud800\u0041" "\ud83d\ude00" "\udbff\udfff" "\u0000" "\/"
+"\" '' {} [] [[],{}] {"":""}"""
+_ODD_BYTES = "00 09 1f 7f 80 c080 c2 c2a0 c241 e08080 e0a080 eda080 ed9fbf e282 f0808080 f0908080 f48fbfbf f4908080 ff"
+ODD_JSON = [
+    *_ODD_WORDS.split(),
+    *(b'"%b"' % bytes.fromhex(code) for code in _ODD_BYTES.split()),
+    *(b"", b" 1 ", b"\t[ ]\r", b"\x0b1", b"1 2", b"1" * 401, b"-" + b"1" * 4300),
 ]
 
 
-def what_is_read(folder, rules, data, path, monkeypatch, fewest):
-    monkeypatch.setattr(usual, "FEW_RECORDS", fewest)
-    monkeypatch.setattr(usual_images, "FEW_IMAGES", fewest)
+def what_is_read(folder, rules, data, path):
     batches = batches_of(folder, rules, data, path)
     events, needs = events_of(batches), defaultdict(set)
     for table, name, need in set().union(*(batch.needs for batch in batches)):
@@ -69,31 +91,52 @@ def what_is_read(folder, rules, data, path, monkeypatch, fewest):
     return facts | {
         "events": Counter(map(repr, events)),
         "markers": Counter(markers_of(batches)),
+        "packed": Counter(_packed_values(batches)),
         "unreadable": Counter(unreadable_of(batches)),
         "counts": [sum(getattr(batch, name) for batch in batches) for name in ("record_count", "controls")],
         "shapes": {number: shape for batch in batches for number, shape in batch.shapes.items()},
-        "needs": {column: each if widest(each) != "VARCHAR" else None for column, each in needs.items()},
+        "needs": {column: _telling(each) for column, each in needs.items()},
     }, sum(len(frame) for batch in batches for frame in batch.event_frames)
+
+
+def _telling(needs):
+    """Those that can decide a column's type."""
+    return None if widest(needs) == "VARCHAR" else needs - {SMALL_INTEGER} if "BIGINT" in needs else needs
+
+
+def _packed_values(batches):
+    """Prints are made of these bytes, so equal values are not enough."""
+    for batch in batches:
+        for frame in [EVENTS.pack(batch.events), *batch.event_frames]:
+            yield from frame["unavailable"].to_pylist()
+        for frame in [MARKERS.pack(batch.markers), *batch.marker_frames]:
+            yield from frame["counts"].to_pylist()
 
 
 def assert_read_alike(folder, rules, data, monkeypatch, path="a.jsonl"):
     """Returns how many events took the short way."""
-    careful, _ = what_is_read(folder, rules, data, path, monkeypatch, fewest=10**9)
-    short, count = what_is_read(folder, rules, data, path, monkeypatch, fewest=0)
+    monkeypatch.setattr(usual_images, "FEW_IMAGES", 1)
+    use_compiled(monkeypatch, False)
+    careful, _ = what_is_read(folder, rules, data, path)
+    use_compiled(monkeypatch, True)
+    short, count = what_is_read(folder, rules, data, path)
     assert short == careful
     return count
 
 
 def usual_record(random, number, is_framed, is_mysql=False):
     gtid = f"3e11fa47-71ca-11e1-9e33-c80aa9429562{random.choice(['', ':tag'])}:{number // 3:02}"
-    name = gtid if is_mysql else f"{number // 3}:{number}"
+    of_binlog = [gtid, gtid, f"0-1-{number // 3}", f"file=b.007,pos={number // 3:02}"]
+    name = random.choice(of_binlog) if is_mysql else f"{number // 3}:{number:02}"
     if random.random() < 0.2:
-        listed = [{"data_collection": "public.a", "event_count": random.randrange(3)}]
-        status = random.choice(["BEGIN", "END"])
-        return {"status": status, "id": name, "event_count": 1, "data_collections": listed, "ts_ms": 10**12}
+        names = random.choices(["public.a", "public.b", "shop.public.a", "x" * 40, "é" * 200], k=random.randrange(4))
+        listed = [{"data_collection": each, "event_count": random.choice([0, 1, 200, 2**16, 2**32])} for each in names]
+        status, total = random.choice(["BEGIN", "END"]), random.randrange(2)
+        return {"status": status, "id": name, "event_count": total, "data_collections": listed, "ts_ms": 10**12}
     old, new = ({column: random.choice(values) for column, (_, _, values) in COLUMNS.items()} for _ in range(2))
     key, op = {column: new[column] for column in ("id", "part")}, random.choice("rcuuud")
     source = {"connector": "postgresql", "name": "shop", "ts_ms": 10**12, "snapshot": str(op == "r").lower()}
+    source["snapshot"] = random.choice([source["snapshot"]] * 9 + ["incremental", "last"])
     source["table"], link = random.choice("aaaab"), random.choice(['"5"', "null"])
     of_postgres = {"sequence": f'[{link},"{number}"]', "schema": "public", "txId": number // 3, "lsn": number}
     of_mysql = {
@@ -124,8 +167,10 @@ def test_odd_records_among_usual_ones(tmp_path, monkeypatch, seed):
         record = usual_record(random, number, is_framed, is_mysql=seed % 4 == 1)
         if typed_by == "schema":
             record = {"schema": {"fields": [{"field": "after", "fields": fields}]}, "payload": record}
+        if seed % 5 == 0:
+            record = {"topic": "shop.public.a", "value": record}
         line = encode(mutated(record, random, DEBEZIUM_WORDS) if random.random() < 0.3 else record)
-        line = json.dumps(json.loads(line), ensure_ascii=False).encode() if is_spaced else line
+        line = json.dumps(json.loads(line), ensure_ascii=seed % 2).encode() if is_spaced else line
         if random.random() < 0.15:
             old, new = random.choice(RESPELLINGS)
             line = line.replace(old, new) if is_broken or b"\n" not in new else line
@@ -133,6 +178,30 @@ def test_odd_records_among_usual_ones(tmp_path, monkeypatch, seed):
     columns = {name: kind for name, (kind, _, _) in COLUMNS.items()} if typed_by == "rules" else {}
     rules = lenient_rules("debezium", {"public.a": {"key": key, "columns": columns}})
     assert assert_read_alike(tmp_path, rules, b"\n".join(lines) + b"\n", monkeypatch) > 0
+
+
+def sound_record(value=b"1"):
+    source = b'{"connector":"postgresql","schema":"public","table":"a","lsn":7}'
+    return b'{"op":"c","source":%b,"after":{"id":1,"v":%b}}' % (source, value)
+
+
+def test_only_strict_json_is_read_wherever_it_ends(tmp_path, monkeypatch):
+    lines = [sound_record()] * 30
+    for value in ODD_JSON:
+        for shift in range(9):  # the module looks at eight bytes at a time
+            padded = value.replace(b'"', b'"' + b"x" * shift, 1)
+            lines += [sound_record(padded), sound_record()[:-1] + b',"other":%b%b}' % (padded, b" " * shift)]
+    whole = sound_record('["é\\u00e9\\ud83d\\ude00\U0001f600",-1.5e+3,true,false,null]'.encode())
+    lines += [whole[:end] for end in range(len(whole))]
+    rules = lenient_rules("debezium", {"public.a": {}})
+    assert assert_read_alike(tmp_path, rules, b"\n".join(lines) + b"\n", monkeypatch) > 300
+
+
+def test_the_limits_hold_to_the_byte_and_the_level(tmp_path, monkeypatch):
+    lines = [sound_record(b"[" * depth + b"]" * depth) for depth in range(1, 12)]
+    lines += [sound_record(b'"%b"' % (b"x" * size)) + end for size in range(90, 120) for end in (b"", b"\r")]
+    rules = lenient_rules("debezium", {"public.a": {}}) | {"limits": {"nesting": 8, "record_size": 200}}
+    assert 6 < assert_read_alike(tmp_path, rules, b"\n".join(lines) + b"\n", monkeypatch) < len(lines)
 
 
 @pytest.mark.parametrize("name", ["debezium_pg", "debezium_pg_noschema", "debezium_mysql"])
@@ -155,38 +224,3 @@ def test_every_kind_of_faulty_export(tmp_path, monkeypatch, name, seed):
     rules, files = BY_NAME[name](Random(seed), 60)
     for path, data in files.items():
         assert_read_alike(tmp_path, rules, data, monkeypatch, path)
-
-
-def every_typing():
-    exports = [lenient_rules("debezium", {"a.a": {}}, decimals=decimals) for decimals in ("string", "base64")]
-    exports += [lenient_rules("dms", {"a.a": {}}, decimal_mark=mark) for mark in (None, ".", ",")]
-    for export in [Rules.model_validate(rules).source for rules in exports]:
-        for carried in [UNTYPED, *map(typing_of, CONNECT_FIELDS)]:
-            yield from (column_typing(declared, carried, export) for declared in [None, *DECLARED])
-
-
-def test_a_value_that_matches_a_pattern_fits():
-    days = [f"{year}-{month:02}-{day}" for year in (1900, 2024) for month in range(14) for day in range(28, 33)]
-    edges = [
-        sign * (2**bits + step) for bits in (7, 8, 15, 16, 31, 32, 63, 64) for step in (-1, 0, 1) for sign in (1, -1)
-    ]
-    values = [*VALUES, *days, *(f"{day}T23:59:59+14:30" for day in days), *edges, *map(str, edges)]
-    texts = [encode(value).decode() for value in values]
-    for typing in set(every_typing()):
-        column = Column(typing)
-        for pattern in map(re.compile, value_patterns(typing, ())):
-            for text in filter(pattern.fullmatch, texts):
-                column.read(parse(text))
-        for pattern in map(re.compile, key_patterns(typing, ())):
-            for text in filter(pattern.fullmatch, texts):
-                assert column.key_part(parse(text)) == text.strip('"')
-
-
-def test_a_direct_array_is_that_of_the_canonical_forms():
-    values = [*VALUES, "2024-02-28 23:59:59.5", "2024-02-28T00:00:00-11:30", "1000-01-01T00:00:00+19", "0012.5", "-0"]
-    for typing in set(every_typing()):
-        column = Column(typing)
-        for value in values:
-            if not column.misfits([value], {type(value)}) and (direct := direct_array([None, value], typing)):
-                expected = arrow_array(list(column.read_all([None, value])), typing.published)
-                assert direct.equals(expected), (typing, value)

@@ -2,10 +2,13 @@
 
 import struct
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
+
+if TYPE_CHECKING:
+    from cdc_assets.replay._native import Built
 
 _LETTERS = {1: "b", 2: "h", 4: "i", 8: "q"}
 
@@ -54,6 +57,12 @@ def of_lists(values: Sequence[Sequence[Any] | None], elements: pa.Array) -> pa.A
     """`elements` holds those of all the lists, in order."""
     buffers = [_validity(values), _offsets([value or () for value in values])]
     return pa.Array.from_buffers(pa.list_(elements.type), len(values), buffers, children=[elements])
+
+
+def of_built(built: "Built", kind: pa.DataType) -> pa.Array:
+    """From what the compiled module built."""
+    length, buffers = built
+    return pa.Array.from_buffers(kind, length, list(map(pa.py_buffer, buffers)))
 
 
 def _offsets(values: Sequence[Any]) -> pa.Buffer:

@@ -4,14 +4,17 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from operator import attrgetter
-from typing import Any, Generic, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
 import pyarrow as pa
 from msgspec import Struct, msgpack
 
-from cdc_assets.replay.columnar.buffers import of_bytes, of_flags, of_lists, of_numbers, of_texts
+from cdc_assets.replay.columnar.buffers import of_built, of_bytes, of_flags, of_lists, of_numbers, of_texts
 from cdc_assets.replay.columnar.vectors import Mask, numbers
+
+if TYPE_CHECKING:
+    from cdc_assets.replay._native import Built
 
 Frame: TypeAlias = pa.RecordBatch
 Item = TypeVar("Item", bound=Struct)
@@ -102,6 +105,14 @@ class Form(Generic[Item]):
         """The other fields take their defaults."""
         every = [columns[name] if name in columns else pa.repeat(self._defaults[name], length) for name in self._fields]
         return Frame.from_arrays(every, schema=self.schema)
+
+    def of_built(self, built: "dict[str, Built]") -> Frame:
+        """From what the compiled module built. The other fields take their defaults."""
+        length, _ = next(iter(built.values()))
+        return self.of_columns(length, **self.columns_of_built(built)) if length else self.empty
+
+    def columns_of_built(self, built: "dict[str, Built]") -> dict[str, pa.Array]:
+        return {name: of_built(each, self._fields[name].type) for name, each in built.items()}
 
     def select(self, frame: Frame) -> Frame:
         """From a frame with more columns."""

@@ -1,6 +1,5 @@
 """Operations on whole columns, and the ways between Arrow and NumPy."""
 
-import struct
 from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import lru_cache
 from typing import Any
@@ -9,9 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
-from xxhash import xxh3_64_intdigest
+from xxhash import xxh64_intdigest
 
 from cdc_assets.replay.columnar.buffers import of_bytes
+from cdc_assets.replay.compiled import compiled
 
 Mask = NDArray[np.bool_]
 Ints = NDArray[np.int64]
@@ -20,9 +20,7 @@ Digests = NDArray[np.uint64]
 ABSENT = -1
 """The index of no row."""
 
-# UTF-8 has neither byte.
-_SEPARATOR, _NULL = b"\xfd", b"\xfc"
-_HASHED_TOGETHER = 1024  # more would not stay in the processor's cache
+_HASHED_TOGETHER = 4096  # more would not stay in the processor's cache
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -112,11 +110,6 @@ def among(column: pa.Array, values: Collection[bytes]) -> Mask:
     return flags(pc.is_in(column, value_set=of_bytes(list(values)))) if values else np.zeros(len(column), np.bool_)
 
 
-def matches(column: pa.Array, pattern: str) -> Mask:
-    """Whether the whole value matches. In a binary column the pattern's characters are bytes."""
-    return flags(pc.match_substring_regex(column, f"^(?:{pattern})$"))
-
-
 def joined(*parts: pa.Array | bytes) -> pa.Array:
     """Null where a part is."""
     columns = [scalar(part) if isinstance(part, bytes) else part.cast(pa.binary()) for part in parts]
@@ -182,23 +175,26 @@ def groups_of(codes: Ints) -> Iterator[tuple[int, Ints]]:
 
 
 def digests(columns: Sequence[pa.Array]) -> Digests:
-    """64 bits for each row, the same in every process. At least one column holds text or bytes."""
-    texts = [column.cast(pa.binary()) for column in columns if column.type in (pa.string(), pa.binary())]
-    whole = pc.binary_join_element_wise(*texts, scalar(_SEPARATOR), null_handling="replace", null_replacement=_NULL)
-    result = hashes(whole, xxh3_64_intdigest)
+    """64 bits for each row, the same in every process."""
+    result = np.zeros(len(columns[0]), np.uint64)
     for column in columns:
-        if column.type not in (pa.string(), pa.binary()):
+        if column.type in (pa.string(), pa.binary()):
+            result = _hashes(column, result)
+        else:
             result = mixed(result, flags(column) if column.type == pa.bool_() else numbers(column, -(2**63)))
     return result
 
 
-def hashes(column: pa.Array, function: Callable[[bytes], int]) -> Digests:
-    """Of a binary column without nulls."""
-    parts = []
-    for start in range(0, len(column), _HASHED_TOGETHER):
-        values = column.slice(start, _HASHED_TOGETHER).to_pylist()
-        parts.append(struct.pack(f"={len(values)}Q", *map(function, values)))
-    return np.frombuffer(b"".join(parts), np.uint64)
+def _hashes(column: pa.Array, seeds: Digests) -> Digests:
+    """XXH64 of each value. Null gives its seed plus one."""
+    if native := compiled():
+        return np.frombuffer(native.hashes(column, seeds), np.uint64)
+    result, rows = seeds + np.uint64(1), np.flatnonzero(given(column))
+    for start in range(0, len(rows), _HASHED_TOGETHER):
+        some = rows[start : start + _HASHED_TOGETHER]
+        values = take(column, some).cast(pa.binary()).to_pylist()
+        result[some] = np.fromiter(map(xxh64_intdigest, values, seeds[some].tolist()), np.uint64, len(some))
+    return result
 
 
 def mixed(digests: NDArray[Any], values: NDArray[Any]) -> Digests:

@@ -7,13 +7,15 @@ from collections.abc import Iterable, Sequence
 from types import NoneType
 from typing import Any
 
-from cdc_assets.replay.reading.jsontext import canonical
+from cdc_assets.replay.reading.jsontext import canonical, plain_text
 
 
 class Placeholders:
     def __init__(self, strings: Iterable[str] = (), structures: Iterable[Any] = ()) -> None:
         self.strings = frozenset(strings)
         self._structures = list(structures)
+        self.leads = {plain_text(lead) for each in self._structures for lead in list(each)[:1] or [""]}
+        """The first element or the only name of each structure, or the empty text if it has neither."""
 
     def match(self, value: Any) -> bool:
         if type(value) is str:

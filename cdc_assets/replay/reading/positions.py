@@ -8,10 +8,8 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from cdc_assets.replay.columnar.buffers import of_bytes
-from cdc_assets.replay.columnar.vectors import contents, excerpts, joined, only, sizes
+from cdc_assets.replay.columnar.vectors import contents, excerpts, only, sizes
 from cdc_assets.replay.records import Position
 
 Item = int | str | bytes
@@ -23,7 +21,6 @@ ABOVE_ALL = b"\xf8"
 _SPELLING, _END = b"\xfe", b"\xff"
 _TEXT = b"\xf0"
 _NUMBER_LIMIT = 10**40
-_LENGTHS = of_bytes([bytes([length]) for length in range(41)])
 _PG_LSN = re.compile(r"([0-9a-fA-F]{1,8})/([0-9a-fA-F]{1,8})")
 
 
@@ -58,11 +55,6 @@ def lone_number(log: int, value: int) -> Position:
     return b"%c%c%b\xff" % (log, len(digits), digits)
 
 
-def lone_numbers(digits: pa.Array) -> pa.Array:
-    """Like `lone_number`, in the first log, for numbers that are spelled without a leading zero."""
-    return joined(b"\0", _LENGTHS.take(pc.binary_length(digits)), digits, _END)
-
-
 def pg_spelling(lsn: int) -> str:
     return f"{lsn >> 32:X}/{lsn & 0xFFFFFFFF:X}"
 
@@ -77,19 +69,6 @@ def _item(item: Item) -> bytes:
         digits = b"%d" % item
         return bytes([len(digits)]) + digits
     return _TEXT + item.encode() + b"\0" if isinstance(item, str) else item
-
-
-def spelled_all(items: Sequence[pa.Array], spellings: pa.Array) -> pa.Array:
-    """Like `spelled`, in the first log. The items come from `number_items` and `text_items`."""
-    return joined(b"\0", *items, _SPELLING, spellings, _END)
-
-
-def number_items(digits: pa.Array) -> pa.Array:
-    return joined(_LENGTHS.take(pc.binary_length(digits)), digits)
-
-
-def text_items(texts: pa.Array) -> pa.Array:
-    return joined(_TEXT, texts, b"\0")
 
 
 def spell(position: Position) -> str:

@@ -34,8 +34,8 @@ class _ExportReader:
     def __init__(self, producer: Producer) -> None:
         self._producer = producer
 
-    def read(self, file: KeptFile) -> Iterator[Batch]:
-        return self._producer.read(file)
+    def read(self, files: Sequence[KeptFile]) -> Iterator[Batch]:
+        return self._producer.read_all(files)
 
     def variant(self, event: Event, shape: Shape | None) -> str:
         return content_digest(event.transaction, event.before, event.after)

@@ -8,7 +8,7 @@ from cdc_assets.replay.reading.jsontext import parse_embedded
 from cdc_assets.replay.reading.positions import lone_number, number, pg_lsn, spelled
 from cdc_assets.replay.records import Position
 
-BINLOG = re.compile(r"([^\x00-\x1f\x7f]+)\.([0-9]{1,18})")
+_BINLOG = re.compile(r"([^\x00-\x1f\x7f]+)\.([0-9]{1,18})")
 _SQL_SERVER_LSN = re.compile(r"[0-9a-fA-F]{8}:[0-9a-fA-F]{8}:[0-9a-fA-F]{4}")
 _USUAL_SEQUENCE = re.compile(r'\["([1-9][0-9]{0,39})","[0-9]+"\]')
 
@@ -125,7 +125,7 @@ def _number_or_zero(value: int | str | None) -> int:
 
 
 def binlog_position(log: int, file: str | None, offset: int | None, row: int) -> Position | None:
-    found = BINLOG.fullmatch(file or "")
+    found = _BINLOG.fullmatch(file or "")
     if not found or offset is None:
         return None
     return spelled(log, (int(found[2]), offset, row, found[0]), f"{file}:{offset}:{row}")

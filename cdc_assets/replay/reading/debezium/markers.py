@@ -16,11 +16,10 @@ from cdc_assets.replay.reading.values.moments import time_of
 from cdc_assets.replay.records import Marker
 
 TWO_NUMBERS = re.compile(r"([0-9]{1,40}):([0-9]{1,40})")
-GTID_SERIES = "[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}(?::[A-Za-z0-9_]+)?"
 
 _COUNT_LIMIT = 2**53
 _BINLOG_ID = re.compile(r"file=(.+),pos=([0-9]{1,40})", re.DOTALL)
-_GTID = re.compile(f"({GTID_SERIES}):([0-9]{{1,18}})")
+_GTID = re.compile(r"([0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}(?::[A-Za-z0-9_]+)?):([0-9]{1,18})")
 _MARIADB_GTID = re.compile(r"([0-9]{1,18})-[0-9]{1,18}-([0-9]{1,18})")
 
 
@@ -35,11 +34,11 @@ _decode_collections = msgspec.json.Decoder(list[_Collection]).decode
 class Markers:
     def __init__(self, scope: Container[str], logs: Logs) -> None:
         self._scope, self._logs = scope, logs
-        self.by_table = lru_cache(maxsize=4096)(self._read_counts)
+        self._by_table = lru_cache(maxsize=4096)(self._read_counts)
 
     def read(self, record: Envelope) -> Marker:
         is_end, time = record.status == "END", time_of(record.ts_ms)
-        counts = self.by_table(bytes(record.data_collections)) if is_end else None
+        counts = self._by_table(bytes(record.data_collections)) if is_end else None
         total = None
         if is_end and not counts:
             total = record.event_count

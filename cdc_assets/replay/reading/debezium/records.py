@@ -1,6 +1,6 @@
 """Tells what a Debezium record is, and reads an event."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
@@ -8,6 +8,7 @@ from msgspec import UNSET, Raw
 
 from cdc_assets.contract.rules import Rules
 from cdc_assets.contract.work import KeptFile
+from cdc_assets.replay.compiled import compiled
 from cdc_assets.replay.reading.connect_schema import carried_by, fields_of, member_schema
 from cdc_assets.replay.reading.debezium import connectors
 from cdc_assets.replay.reading.debezium.caveats import caveats_of
@@ -16,7 +17,6 @@ from cdc_assets.replay.reading.debezium.envelope import ENVELOPE, Envelope, Sour
 from cdc_assets.replay.reading.debezium.flattened import table_from_context, unflatten
 from cdc_assets.replay.reading.debezium.markers import TWO_NUMBERS, Markers
 from cdc_assets.replay.reading.debezium.usual import UsualRecords
-from cdc_assets.replay.reading.debezium.usual_parts import Origin
 from cdc_assets.replay.reading.files.stretch import Stretch
 from cdc_assets.replay.reading.jsontext import (
     Unreadable,
@@ -28,6 +28,7 @@ from cdc_assets.replay.reading.jsontext import (
 from cdc_assets.replay.reading.layout import Layout
 from cdc_assets.replay.reading.placeholders import debezium_placeholders
 from cdc_assets.replay.reading.producer import Producer, ReadRecord
+from cdc_assets.replay.reading.usual_images import UsualLayout
 from cdc_assets.replay.reading.values.moments import time_of
 from cdc_assets.replay.records import Batch, Event, Framing, MarkKind, Operation, Position, SnapshotMark
 
@@ -62,7 +63,7 @@ class Debezium(Producer):
         self._placeholders = debezium_placeholders(rules.source.unavailable_value)
         self._load_position = self.load_position()
         self._origin = lru_cache(maxsize=2048)(self._find_origin)
-        self._usual = UsualRecords(self._markers, self._usual_layout)
+        self._usual: UsualRecords | None = None
 
     def position_from_text(self, text: str, log: int) -> Position | None:
         return connectors.position_from_text(text, log)
@@ -73,12 +74,25 @@ class Debezium(Producer):
     def _reader_for(self, stretch: Stretch) -> ReadRecord:
         return partial(self._read_wrapped, _Context(1, stretch.schema)) if stretch.schema else self._read_record
 
-    def read_usual(self, stretches: Sequence[Stretch]) -> list[Sequence[bytes]]:
-        return super().read_usual(stretches) if self.logs.starts else self._usual.read(stretches, self.batch)
+    def open_batch(self) -> None:
+        super().open_batch()
+        native = None if self.logs.starts else compiled()
+        self._usual = UsualRecords(native, self.rules, self._usual_table, self.batch) if native else None
 
-    def _usual_layout(self, connector: Connector, origin: Origin) -> Layout | None:
-        context = _Context(1, origin.schema) if origin.schema else _BARE
-        return self._origin(origin.namespace, origin.table, connector, context)[1]
+    def close_batch(self) -> Batch:
+        if self._usual:
+            self._usual.close()
+            self._usual = None
+        return super().close_batch()
+
+    def take_usual(self, stretch: Stretch) -> Stretch:
+        return self._usual.take(stretch) if self._usual else stretch
+
+    def _usual_table(
+        self, namespace: str, name: str, connector: Connector, schema: bytes
+    ) -> tuple[str, UsualLayout | None]:
+        table, layout = self._origin(namespace, name, connector, _Context(1, schema) if schema else _BARE)
+        return table, self.usual_layout(layout) if layout else None
 
     def _read_record(self, text: bytes | Raw, context: _Context = _BARE) -> None:
         if text == b"null":

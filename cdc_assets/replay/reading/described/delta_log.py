@@ -9,6 +9,7 @@ from urllib.parse import unquote
 
 from cdc_assets.contract.export_rules import Limits
 from cdc_assets.contract.work import KeptFile
+from cdc_assets.replay.reading.files.lines import with_lines_split
 from cdc_assets.replay.reading.files.stretch import Damaged
 from cdc_assets.replay.reading.files.stretches import stretches_of
 from cdc_assets.replay.reading.jsontext import NOT_A_RECORD, canonical, parse, parse_embedded
@@ -87,7 +88,8 @@ def _read_commit(file: KeptFile, limits: Limits) -> list[Action]:
     """Its records, or none if it is damaged."""
     records: list[Action] = []
     try:
-        for stretch in stretches_of(file, limits):
+        for unsplit in stretches_of(file, limits):
+            stretch = with_lines_split(unsplit, limits)
             if stretch.refused:
                 return []
             records += map(parse, stretch.records)

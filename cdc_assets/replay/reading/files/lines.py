@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from cdc_assets.contract.export_rules import Limits
-from cdc_assets.replay.reading.files.stretch import Lines, Stretch, digest_of
+from cdc_assets.replay.reading.files.stretch import Stretch, digest_of
 from cdc_assets.replay.reading.jsontext import LONGEST_INTEGER, is_past_limits
 
 WHITE_SPACE = b" \t\r\n"
@@ -48,15 +48,17 @@ def split_lines(blocks: Iterable[bytes], limits: Limits) -> Iterator[Stretch]:
     for block in blocks:
         end = block.rfind(b"\n") + 1
         if end:
-            yield _whole_lines(b"".join((unfinished, memoryview(block)[:end])), limits)
+            yield Stretch(lines=b"".join((unfinished, memoryview(block)[:end])))
             unfinished.clear()
         if len(unfinished) <= limits.record_size:  # the rest of a longer line changes nothing
             unfinished += block[end:]
     yield vetted([bytes(unfinished)], limits)
 
 
-def _whole_lines(text: bytes, limits: Limits) -> Stretch:
+def with_lines_split(stretch: Stretch, limits: Limits) -> Stretch:
     """Only lines that may be blank or past a limit are looked at one by one."""
+    if not (text := stretch.lines):
+        return stretch
     if not text.isascii() and not is_utf8(text):
         return vetted(text.split(b"\n")[:-1], limits)
     codes = np.frombuffer(text, np.uint8)
@@ -65,8 +67,8 @@ def _whole_lines(text: bytes, limits: Limits) -> Stretch:
     np.equal(np.bitwise_or(codes, 0x20, out=is_found.view(np.uint8)), ord("{"), out=is_found)  # `[` differs in one bit
     is_plain = (codes[bounds[:-1]] == ord("{")) & (np.diff(bounds) <= min(limits.record_size, LONGEST_INTEGER))
     is_plain &= np.diff(np.flatnonzero(is_found).searchsorted(bounds)) <= limits.nesting
-    if is_plain.all() and (codes[bounds[1:] - 2] == ord("}")).all():
-        return Stretch(Lines(text, bounds))
+    if is_plain.all():
+        return Stretch(io.BytesIO(text).readlines())
     admitted: list[bytes] = []
     refused: list[str] = []
     for line, needs_no_look in zip(io.BytesIO(text), is_plain.tolist(), strict=True):

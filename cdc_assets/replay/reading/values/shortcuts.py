@@ -53,7 +53,7 @@ def fit_test(typing: Typing) -> Test:
         return _never
     if bounds := ENCODED_RANGES.get((typing.type, typing.encoding or "")):
         return partial(_within, *bounds)
-    if encoded := base64_pattern(typing):
+    if encoded := _base64_pattern(typing):
         return _all_match(encoded)
     if typing.encoding is not None:
         return _never
@@ -69,7 +69,7 @@ def fit_test(typing: Typing) -> Test:
     return _never
 
 
-def base64_pattern(typing: Typing) -> str | None:
+def _base64_pattern(typing: Typing) -> str | None:
     """For a decimal that comes as its unscaled bytes: so few of them that it fits."""
     precision, scale = decimal_digits(typing.type or "") or (0, 0)
     if precision <= 2 or typing.encoding not in ("Decimal", "decimal_base64") or typing.size != scale:

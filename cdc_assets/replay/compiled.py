@@ -1,0 +1,12 @@
+"""The optional compiled module, whose sources are in `native/`. It changes no result."""
+
+from typing import TYPE_CHECKING
+
+from cdc_assets.contract.native import native_module
+
+if TYPE_CHECKING:
+    from cdc_assets.replay._native import Module
+
+
+def compiled() -> "Module | None":
+    return native_module("cdc_assets.replay")

@@ -1,0 +1,117 @@
+// Says what an event of PostgreSQL or MySQL is and where it stands, as `reading/debezium/records.py` would.
+#pragma once
+
+#include "debezium_envelope.hpp"
+#include "images.hpp"
+
+namespace replay {
+
+// In the order of `records.Framing`.
+enum class Framing : uint8_t { framed, alone, loose };
+
+// An event, but for its images. An empty text is null.
+struct Change {
+    bool is_postgresql = false;
+    Operation operation = Operation::snapshot;
+    Framing framing = Framing::alone;
+    Text transaction, position, link;
+    std::optional<int64_t> time;
+};
+
+class ChangeReader {
+  public:
+    // Nothing leaves the record to Python. The texts hold until the next call.
+    std::optional<Change> read(const Envelope& record, const Source& source) {
+        Change change;
+        const Text connector = string_in(source.connector, scratch_);
+        change.is_postgresql = connector == "postgresql"sv;
+        if (!change.is_postgresql && connector != "mysql"sv && connector != "mariadb"sv) return {};
+        if (!read_operation(record, source, change)) return {};
+        bool may_link = change.operation != Operation::snapshot;
+        if (may_link && change.operation != Operation::upsert && !read_transaction(record, source, change, may_link)) {
+            return {};
+        }
+        if (!(change.is_postgresql ? place_in_wal(source, may_link, change) : place_in_binlog(source, change)))
+            return {};
+        change.time = time_of(source.ts_ms, source.ts_us);
+        return change;
+    }
+
+  private:
+    // A row with a snapshot mark is left.
+    bool read_operation(const Envelope& record, const Source& source, Change& change) {
+        const Text op = string_in(record.op, scratch_);
+        if (op == "u"sv || op == "d"sv) {
+            change.operation = op == "u"sv ? Operation::update : Operation::remove;
+            return true;
+        }
+        if (op != "r"sv && op != "c"sv) return false;
+        const bool is_read = op == "r"sv;
+        const Text snapshot = is_null(source.snapshot) ? "false"sv : source.snapshot->plain_text(scratch_);
+        if (snapshot == "incremental"sv) {
+            change.operation = Operation::upsert;
+            return true;
+        }
+        change.operation = is_read || snapshot == "true"sv ? Operation::snapshot : Operation::insert;
+        return snapshot == "true"sv || snapshot == "false"sv;
+    }
+
+    bool read_transaction(const Envelope& record, const Source& source, Change& change, bool& may_link) {
+        TransactionBlock block;
+        if (has_kind(record.transaction, Kind::object) && !gather(*record.transaction, block)) return false;
+        change.transaction = string_in(block.id, transaction_);
+        change.framing = change.transaction.empty() ? Framing::loose : Framing::framed;
+        if (change.framing == Framing::loose) {
+            change.transaction = change.is_postgresql ? digits_in(source.tx_id) : string_in(source.gtid, transaction_);
+            return !change.is_postgresql || !change.transaction.empty() || is_null(source.tx_id);
+        }
+        const auto numbers = two_numbers_in(change.transaction);
+        if (numbers) change.transaction = numbers->first;
+        may_link = numbers.has_value();
+        return true;
+    }
+
+    // `null` gives the empty text.
+    static std::optional<Text> take_sequence_item(Text& content) {
+        if (skip(content, "null")) return Text{};
+        if (!skip(content, "\\\"")) return {};
+        const Text digits = take_digits(content);
+        if (digits.empty() || digits.size() > kLongestPositionNumber || !skip(content, "\\\"")) return {};
+        return without_leading_zeros(digits);
+    }
+
+    // The last commit and the event's own LSN, from JSON inside a string.
+    static std::optional<std::pair<Text, Text>> sequence_in(const Value* member) {
+        if (!has_kind(member, Kind::string)) return std::pair<Text, Text>();
+        Text content = member->content();
+        const auto last_commit = skip(content, "[") ? take_sequence_item(content) : std::nullopt;
+        const auto own = last_commit && skip(content, ",") ? take_sequence_item(content) : std::nullopt;
+        if (!own || content != "]"sv) return {};
+        return std::pair(*last_commit, *own);
+    }
+
+    bool place_in_wal(const Source& source, bool may_link, Change& change) {
+        Text lsn = digits_in(source.lsn);
+        if (may_link) {
+            const auto sequence = sequence_in(source.sequence);
+            if (!sequence) return false;
+            const auto [last_commit, own] = *sequence;
+            if (!last_commit.empty()) change.link = lone_number(link_, last_commit);
+            if (change.operation == Operation::upsert && is_null(source.lsn)) lsn = own.empty() ? last_commit : own;
+        }
+        change.position = lone_number(position_, lsn);
+        return !lsn.empty();
+    }
+
+    bool place_in_binlog(const Source& source, Change& change) {
+        const Text offset = digits_in(source.pos), row = is_null(source.row) ? "0"sv : digits_in(source.row);
+        if (offset.empty() || row.empty()) return false;
+        change.position = binlog_position(position_, string_in(source.file, scratch_), offset, row);
+        return !change.position.empty();
+    }
+
+    std::string scratch_, transaction_;
+    Buffer position_, link_;
+};
+
+}  // namespace replay

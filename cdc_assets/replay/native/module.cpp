@@ -1,0 +1,20 @@
+// The replay's compiled module. `_native.pyi` says what each name does.
+#include "debezium.hpp"
+#include "image_columns.hpp"
+#include "vectors.hpp"
+
+PYBIND11_MODULE(_native, module) {
+    using namespace replay;
+
+    py::class_<Buffer>(module, "Buffer", py::buffer_protocol(), py::module_local()).def_buffer([](Buffer& buffer) {
+        return py::buffer_info(reinterpret_cast<uint8_t*>(buffer.data()), static_cast<py::ssize_t>(buffer.size()));
+    });
+    py::class_<DebeziumReader>(module, "DebeziumReader", py::module_local())
+        .def(py::init<const std::vector<std::string>&, size_t, int, py::object, py::object>())
+        .def("take_lines", &DebeziumReader::take_lines)
+        .def("take_records", &DebeziumReader::take_records)
+        .def("hand_over", &DebeziumReader::hand_over);
+    module.def("judge_images", &judge_images);
+    module.def("read_columns", &read_columns);
+    module.def("hashes", &hashes);
+}
