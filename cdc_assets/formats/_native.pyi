@@ -5,11 +5,11 @@ from cdc_assets.formats.native_plans import NativePlan
 _Columns = dict[str, tuple[bytes, ...]]
 
 class Sieve:
-    """Reads PostgreSQL's usual records from JSON lines, and holds them as columns of `normal.EVENTS` and `MARKS`."""
+    """Reads Debezium's usual records from JSON lines, and holds them as columns of `normal.EVENTS` and `MARKS`."""
 
     def __init__(
         self,
-        plan_of: Callable[[str, bytes, list[str]], NativePlan | None],
+        plan_of: Callable[[str, str, bytes, list[str]], NativePlan | None],
         placeholders: Sequence[bytes],
         digest: Callable[[bytes], int],
         longest: int,

@@ -6,15 +6,16 @@ from typing import Any, NamedTuple
 
 from cdc_assets.formats.images import TableImages
 from cdc_assets.formats.reading import Layout
-from cdc_assets.formats.types.columns import ColumnReader, Verbatim
+from cdc_assets.formats.types.columns import ColumnReader
 from cdc_assets.formats.types.plain import Misfit, parse_json
+from cdc_assets.formats.types.usual_forms import Usual, usual_form
 
 
 class NativeColumn(NamedTuple):
     member: int | None
     """Its place in the image, if it has one."""
     is_untyped: bool
-    verbatim: Verbatim
+    usual: Usual
     cell: Callable[[bytes], str | None]
     """From the JSON text of any other value. None for a misfit."""
     key_part: Callable[[bytes], str | None]
@@ -44,7 +45,7 @@ class NativePlan:
 
 def _column(reader: ColumnReader, member: int | None) -> NativeColumn:
     cell, key_part = (partial(_from_json, read) for read in (reader.cell, reader.key_part))
-    return NativeColumn(member, reader.published is None, reader.verbatim, cell, key_part)
+    return NativeColumn(member, reader.published is None, usual_form(reader), cell, key_part)
 
 
 def _from_json(read: Callable[[Any], str], text: bytes) -> str | None:

@@ -18,7 +18,7 @@ from cdc_assets.formats.debezium.markers import ID_AND_LSN, read_marker
 from cdc_assets.formats.debezium.record import OPERATIONS, Record, Source, Transaction, parse_record, read_time
 from cdc_assets.formats.debezium.schemas import parse_schema, read_layout
 from cdc_assets.formats.debezium.shortcut import Shortcut
-from cdc_assets.formats.debezium.sieve import PostgresSieve
+from cdc_assets.formats.debezium.sieve import NativeSieve
 from cdc_assets.formats.normal import Framing, MarkKind, Operation, SnapshotMark
 from cdc_assets.formats.part_writer import PartWriter
 from cdc_assets.formats.reading import Event, Layout, Mark, ReadMany, UnreadableRecord, as_name, log_finder
@@ -52,13 +52,9 @@ class DebeziumReader:
         self.shortcut: ReadMany | None = None
         self.sieve: Sieve | None = None
         if writer.takes_batches and not rules.source.log_starts:
-
-            def layout_of(schema: bytes) -> Layout:
-                return self._layout(schema, POSTGRESQL.name)
-
-            self.shortcut = Shortcut(layout_of, writer)
+            self.shortcut = Shortcut(lambda schema: self._layout(schema, POSTGRESQL.name), writer)
             if native := native_module("cdc_assets.formats"):
-                self.sieve = PostgresSieve(native, layout_of, rules.limits, writer)
+                self.sieve = NativeSieve(native, self._layout, self._spelling, rules.limits, writer)
 
     def for_file(self, file: KeptFile) -> Callable[[int, bytes], None]:
         self._path = file.path

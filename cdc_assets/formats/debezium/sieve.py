@@ -1,4 +1,4 @@
-"""The quickest way through PostgreSQL's records: the compiled reader in `native/`, if it was built.
+"""The quickest way through PostgreSQL's and MySQL's records: the compiled reader in `native/`, if it was built.
 
 It takes only lines that `reader.py` would read in just the same way, and leaves the rest to it.
 """
@@ -17,6 +17,7 @@ from cdc_assets.formats.normal import EVENTS, MARKS
 from cdc_assets.formats.part_writer import PartWriter
 from cdc_assets.formats.reading import Layout
 from cdc_assets.formats.types.plain import canonical_json
+from cdc_assets.formats.types.spelling import Spelling
 
 if TYPE_CHECKING:
     from cdc_assets.formats import _native
@@ -24,17 +25,22 @@ if TYPE_CHECKING:
 _BATCH_BYTES = 4 * 2**20
 
 
-class PostgresSieve:
+class NativeSieve:
     """For an export with a single log."""
 
     def __init__(
-        self, native: ModuleType, layout_of: Callable[[bytes], Layout], limits: Limits, writer: PartWriter
+        self,
+        native: ModuleType,
+        layout_of: Callable[[bytes, str], Layout],
+        spelling: Spelling,
+        limits: Limits,
+        writer: PartWriter,
     ) -> None:
-        def plan_of(table_name: str, schema: bytes, members: list[str]) -> NativePlan | None:
+        def plan_of(connector: str, table_name: str, schema: bytes, members: list[str]) -> NativePlan | None:
             table = writer.images.tables.get(table_name)
-            return NativePlan(table, layout_of(schema), members) if table else None
+            return NativePlan(table, layout_of(schema, connector), members) if table else None
 
-        placeholders = [canonical_json(value) for value in layout_of(b"").spelling.placeholders]
+        placeholders = [canonical_json(value) for value in spelling.placeholders]
         self._sieve: _native.Sieve = native.Sieve(
             plan_of, placeholders, xxh3_64_intdigest, limits.record_size, limits.nesting
         )

@@ -1,4 +1,4 @@
-// From one column's JSON values to cells and key parts. Python reads each value that is not its own cell.
+// From one column's JSON values to cells and key parts. Python reads each value that is not in its usual form.
 #pragma once
 
 #include <pybind11/pybind11.h>
@@ -8,8 +8,12 @@
 #include <string>
 
 #include "canonical.hpp"
+#include "forms.hpp"
 
 namespace py = pybind11;
+
+// As `types.usual_forms.Form` numbers them.
+enum class Form { None, Plain, Integer, Boolean, Double, Decimal, Base64Decimal, Days, Millis, Micros, UtcMoment };
 
 // Made from a `native_plans.NativeColumn`.
 class Column {
@@ -19,11 +23,10 @@ class Column {
           is_untyped(column.attr("is_untyped").cast<bool>()),
           cell_(column.attr("cell")),
           key_part_(column.attr("key_part")) {
-        const py::object verbatim = column.attr("verbatim");
-        takes_any_ = verbatim.attr("anything").cast<bool>();
-        takes_booleans_ = verbatim.attr("booleans").cast<bool>();
-        std::tie(least_, greatest_) = verbatim.attr("integers").cast<std::pair<std::int64_t, std::int64_t>>();
-        std::tie(whole_digits_, scale_) = verbatim.attr("decimals").cast<std::pair<std::size_t, std::size_t>>();
+        const py::object usual = column.attr("usual");
+        form_ = static_cast<Form>(usual.attr("form").cast<int>());
+        std::tie(least_, greatest_) = usual.attr("bounds").cast<std::pair<std::int64_t, std::int64_t>>();
+        std::tie(whole_digits_, scale_) = usual.attr("digits").cast<std::pair<std::size_t, std::size_t>>();
     }
 
     std::optional<std::size_t> member;  // its place in the image, if it has one
@@ -31,17 +34,27 @@ class Column {
 
     // Each takes a canonical value that is neither null nor unavailable, and gives false for a misfit.
     bool append_cell(const json::Value& value, Buffer& out) const {
-        if (is_own_cell(value)) return out << value.text, true;
-        if (takes_any_) return json::append_quoted(value.text, out), true;
-        const py::object text = cell_(py::bytes(value.text));
-        return !text.is_none() && (json::append_quoted(text.cast<Text>(), out), true);
+        if (is_own_cell(value)) {
+            out << value.text;
+        } else if (!append_usual(value, out)) {
+            const py::object text = cell_(py::bytes(value.text));
+            if (text.is_none()) return false;
+            json::append_quoted(text.cast<Text>(), out);
+        }
+        return true;
     }
 
     bool append_key_part(const json::Value& value, Buffer& out) const {
-        if (is_fitting_integer(value)) return out << value.text, true;
-        if (takes_any_ && value.kind == json::Kind::String) return json::append_unquoted(value.text, out), true;
-        const py::object text = key_part_(py::bytes(value.text));
-        return !text.is_none() && (out << text.cast<Text>(), true);
+        if (is_fitting_integer(value)) {
+            out << value.text;
+        } else if (form_ == Form::Plain && value.kind == json::Kind::String) {
+            json::append_unquoted(value.text, out);
+        } else {
+            const py::object text = key_part_(py::bytes(value.text));
+            if (text.is_none()) return false;
+            out << text.cast<Text>();
+        }
+        return true;
     }
 
     // Keeps enough of an untyped column's values to show which types it needs.
@@ -62,31 +75,42 @@ class Column {
 
   private:
     bool is_own_cell(const json::Value& value) const {
-        if (value.kind == json::Kind::String) return takes_any_ || is_fitting_decimal(value.text);
-        return value.kind == json::Kind::Boolean ? takes_booleans_ : is_fitting_integer(value);
+        if (value.kind == json::Kind::Boolean) return form_ == Form::Plain || form_ == Form::Boolean;
+        if (value.kind != json::Kind::String) return is_fitting_integer(value);
+        return form_ == Form::Plain ||
+               (form_ == Form::Decimal && forms::is_decimal(value.plain(), whole_digits_, scale_));
     }
 
     bool is_fitting_integer(const json::Value& value) const {
-        if (value.kind != json::Kind::Integer) return false;
-        const bool is_negative = value.text[0] == '-';
-        const auto size = json::natural(value.text.substr(is_negative));
-        if (!size) return false;
-        const std::int64_t number = is_negative ? -*size : *size;
-        return number >= least_ && number <= greatest_;
+        const auto number = form_ == Form::Plain || form_ == Form::Integer ? forms::integer(value) : std::nullopt;
+        return number && *number >= least_ && *number <= greatest_;
     }
 
-    bool is_fitting_decimal(Text quoted) const {
-        if (scale_ == 0 || quoted.size() < scale_ + 4) return false;
-        const std::size_t start = quoted[1] == '-' ? 2 : 1, point = quoted.size() - 2 - scale_;
-        const Text whole = quoted.substr(start, point - start), fraction = quoted.substr(point + 1, scale_);
-        if (quoted[point] != '.' || whole.empty() || whole.size() > whole_digits_) return false;
-        if (whole[0] == '0' && (whole.size() > 1 || start == 2)) return false;
-        return std::all_of(whole.begin(), whole.end(), json::is_digit) &&
-               std::all_of(fraction.begin(), fraction.end(), json::is_digit);
+    bool append_usual(const json::Value& value, Buffer& out) const {
+        switch (form_) {
+            case Form::Double:
+                if (value.kind != json::Kind::Fraction || !forms::is_shortest_double(value.text)) return false;
+                [[fallthrough]];
+            case Form::Plain:
+                json::append_quoted(value.text, out);
+                return true;
+            case Form::Base64Decimal:
+                return forms::append_base64_decimal(value.plain(), whole_digits_, scale_, out);
+            case Form::Days:
+                return forms::append_date(json::natural(value.text), out);
+            case Form::Millis:
+                return forms::append_timestamp(json::natural(value.text), 1000, out);
+            case Form::Micros:
+                return forms::append_timestamp(json::natural(value.text), forms::kMicrosPerSecond, out);
+            case Form::UtcMoment:
+                return forms::append_utc_moment(value.plain(), out);
+            default:
+                return false;
+        }
     }
 
     py::object cell_, key_part_;
-    bool takes_any_, takes_booleans_;
+    Form form_;
     std::int64_t least_, greatest_;
     std::size_t whole_digits_, scale_;
     unsigned sampled_kinds_ = 0;

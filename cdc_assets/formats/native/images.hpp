@@ -10,7 +10,13 @@
 #include "cells.hpp"
 #include "records.hpp"
 
-// How to read the images that have one table, one schema and one list of members.
+struct Origin {
+    Text connector, table;
+    std::size_t schema_number;
+    Text schema;
+};
+
+// How to read the images that have one origin and one list of members.
 struct Plan {
     std::vector<std::size_t> order;  // of the members, by name
     py::object source;               // a `native_plans.NativePlan`, or None for a table out of scope
@@ -31,11 +37,11 @@ class ImageReader {
     std::optional<Text> key, cells;
 
     // Appends the canonical JSON of both images to `content`. It notes nothing until `accept` is called.
-    bool read(Record& record, Text table, const Schemas& schemas, bool is_removal, Buffer& content) {
+    bool read(Record& record, const Origin& origin, bool is_removal, Buffer& content) {
         key = cells = std::nullopt;
         respelled_.clear();
-        if (!prepare(record.before, before_, table, record.schema, schemas, content)) return false;
-        if (!prepare(record.after, after_, table, record.schema, schemas, content << ',')) return false;
+        if (!prepare(record.before, before_, origin, content)) return false;
+        if (!prepare(record.after, after_, origin, content << ',')) return false;
         const Plan* keyed = is_removal ? before_ : after_;
         if (keyed == nullptr) return false;
         if (keyed->source.is_none()) return true;
@@ -70,10 +76,10 @@ class ImageReader {
     static constexpr std::size_t kMostPlannedColumns = 50'000;
 
     // Finds the image's plan, and leaves its values canonical.
-    bool prepare(Image& image, Plan*& plan, Text table, std::size_t schema, const Schemas& schemas, Buffer& content) {
+    bool prepare(Image& image, Plan*& plan, const Origin& origin, Buffer& content) {
         plan = nullptr;
         if (!image.is_given) return content << "null", true;
-        signature_.clear().pack(schema) << table;
+        signature_.clear().pack(origin.schema_number) << origin.connector << '"' << origin.table;
         for (json::Member& member : image.members) {
             signature_ << '"' << member.name;
             if (member.value.is_canonical) continue;
@@ -81,18 +87,18 @@ class ImageReader {
             member.value = {member.value.kind, true, respelled_.back()};
         }
         const auto known = plans_.find(signature_);
-        plan = known != plans_.end() ? &known->second : new_plan(image.members, table, schemas.text(schema));
+        plan = known != plans_.end() ? &known->second : new_plan(image.members, origin);
         return plan && json::append_object(image.members, plan->order, content);
     }
 
-    Plan* new_plan(const json::Members& members, Text table, const std::string& schema) {
+    Plan* new_plan(const json::Members& members, const Origin& origin) {
         auto order = planned_columns_ < kMostPlannedColumns ? json::order_of(members) : std::nullopt;
         if (!order) return nullptr;
         std::vector<Text> names;
         for (const json::Member& member : members) names.push_back(member.name);
         Plan plan;
         plan.order = std::move(*order);
-        plan.source = plan_of_(table, py::bytes(schema), names);
+        plan.source = plan_of_(origin.connector, origin.table, py::bytes(origin.schema), names);
         if (!plan.source.is_none()) {
             for (py::handle column : plan.source.attr("columns")) plan.columns.emplace_back(column);
             plan.key = plan.source.attr("key").cast<decltype(plan.key)>();

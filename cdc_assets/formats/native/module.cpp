@@ -2,7 +2,7 @@
 #include <pybind11/pybind11.h>
 #include <pybind11/stl.h>
 
-#include "postgres.hpp"
+#include "debezium.hpp"
 
 class Sieve {
   public:
@@ -41,7 +41,7 @@ class Sieve {
     // Arrow's offsets have 32 bits, and a cell can be thousands of times as long as its value.
     static constexpr std::size_t kLongestLine = 1 << 20, kMostBytes = 1 << 28;
 
-    PostgresReader reader_;
+    DebeziumReader reader_;
     std::size_t longest_, records_ = 0, waiting_bytes_ = 0;
 };
 

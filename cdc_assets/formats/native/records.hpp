@@ -48,7 +48,7 @@ class Schemas {
 };
 
 struct Source {
-    json::Value connector, name, schema, table, snapshot, ts_ms, ts_us, tx_id, lsn, sequence;
+    json::Value connector, name, db, schema, table, snapshot, ts_ms, ts_us, tx_id, lsn, sequence, file, pos, row, gtid;
 };
 
 struct Image {
@@ -161,6 +161,11 @@ class RecordScanner {
             if (is(name, "ts_ms")) return scanner.read(source.ts_ms);
             if (is(name, "ts_us")) return scanner.read(source.ts_us);
             if (is(name, "txId")) return scanner.read(source.tx_id);
+            if (is(name, "db")) return scanner.read(source.db);
+            if (is(name, "file")) return scanner.read(source.file);
+            if (is(name, "pos")) return scanner.read(source.pos);
+            if (is(name, "row")) return scanner.read(source.row);
+            if (is(name, "gtid")) return scanner.read(source.gtid);
             if (is(name, "lsn")) return scanner.read(source.lsn);
             return is(name, "sequence") ? scanner.read(source.sequence) : scanner.ignore();
         });

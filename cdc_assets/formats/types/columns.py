@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from types import NoneType
 from typing import Annotated, Any, NamedTuple
 
@@ -33,27 +33,16 @@ class Cells(NamedTuple):
     misfits: Sequence[int] = ()
 
 
-class Verbatim(NamedTuple):
-    """Which values a reader may take as their own cells."""
-
-    anything: bool
-    """Every value's cell is its plain text."""
-    booleans: bool
-    integers: tuple[int, int]
-    """The least and the greatest."""
-    decimals: tuple[int, int]
-    """For a string, the most digits before its point and the number after it. Zeros where no string is."""
-
-
 class ColumnReader:
     def __init__(self, declared: ColumnType | None, carried: ColumnType | None, spelling: Spelling) -> None:
         column_type = declared or carried
         self.published = column_type.published if column_type else None
         self._spelling = spelling
-        self._name = column_type.name if column_type and not column_type.is_array else None
-        self._is_fractional = (self._name or "").startswith(("DECIMAL", "NUMERIC", "FLOAT", "DOUBLE"))
+        self.name = column_type.name if column_type and not column_type.is_array else None
+        """None for an array, too."""
+        self._is_fractional = (self.name or "").startswith(("DECIMAL", "NUMERIC", "FLOAT", "DOUBLE"))
         encoded = next((given for given in (carried, declared) if given and given.encoding), None)
-        self._is_encoded = encoded is not None
+        self.is_encoded = encoded is not None
         if encoded:
             decode = decoder(encoded.encoding, encoded.parameter)
         else:
@@ -62,22 +51,10 @@ class ColumnReader:
             decode = partial(_or_plain_text, decode)
         self.text: Decode = _text_reader(column_type, decode) if column_type else plain_text
         """The canonical text of a value that is neither null nor unavailable. Raises Misfit."""
-        self._spell_number = decode if encoded and (encoded.encoding, self._name) in _SPELLED_CANONICALLY else None
-        self._canonical_decimals = _canonical_decimals(self._name or "")
-        allowed = None if encoded else INTEGER_RANGES.get((self._name or "") if column_type else "BIGINT")
+        self._spell_number = decode if encoded and (encoded.encoding, self.name) in _SPELLED_CANONICALLY else None
+        self._canonical_decimals = _canonical_decimals(self.name or "")
+        allowed = None if encoded else INTEGER_RANGES.get((self.name or "") if column_type else "BIGINT")
         self._allowed_integers = None if allowed is None else _integers_within(allowed)
-
-    @cached_property
-    def verbatim(self) -> Verbatim:
-        anything = self._are_canonical([], str) and not self._canonical_decimals
-        allowed = None if self._is_encoded else INTEGER_RANGES.get("BIGINT" if anything else self._name or "")
-        precision, scale = decimal_digits(self._name or "") or (0, 0)
-        return Verbatim(
-            anything,
-            anything or self._are_canonical([], bool),
-            (allowed[0], min(allowed[-1], 2**63 - 1)) if allowed else (1, 0),
-            (precision - scale, scale) if scale and self._are_canonical([f"0.{'0' * scale}"], str) else (0, 0),
-        )
 
     def cell(self, value: Any) -> str:
         """As `text`, and quicker for a moment that comes as a number."""
@@ -92,7 +69,7 @@ class ColumnReader:
         """The key part of each of `cells`, which were read from `values`."""
         if _are_all(cells, int):
             return [f"{cell}" for cell in cells]
-        if self._name == "VARCHAR":
+        if self.name == "VARCHAR":
             return cells
         return [None if cell is None else self.key_part(value) for value, cell in zip(values, cells, strict=True)]
 
@@ -124,18 +101,18 @@ class ColumnReader:
         return [] if texts.isdisjoint(values) else [row for row, value in enumerate(values) if value in texts]
 
     def _are_canonical(self, values: Sequence[Any], kind: type) -> bool:
-        if self._is_encoded:
+        if self.is_encoded:
             return False
         is_untyped = self.published is None
         if kind is bool:
-            return is_untyped or self._name == "BOOLEAN"
+            return is_untyped or self.name == "BOOLEAN"
         if kind is str and self._canonical_decimals:
             present = [value for value in values if value is not None]
             lines = "\n".join([*present, ""])
             are_canonical = self._canonical_decimals.fullmatch(lines) and lines.count("\n") == len(present)
             # An export that spells its decimals in base64 refuses the first of them, as it has a point.
             return bool(are_canonical) and all(_or_none(self.text, first) for first in present[:1])
-        return kind is str and (is_untyped or self._name == "VARCHAR")
+        return kind is str and (is_untyped or self.name == "VARCHAR")
 
 
 def key_text(values: Sequence[str], types: Sequence[str] = ()) -> str:

@@ -41,12 +41,7 @@ class Texts {
         if (text) data_ << *text;
     }
 
-    // Adds a number as `positions.sortable_number` spells it, or a null for no digits.
-    void add_position(Text digits) {
-        if (digits.empty()) return add(std::nullopt);
-        add(Text());
-        data_ << static_cast<char>(64 + digits.size()) << digits;
-    }
+    void add_unless_empty(Text text) { add(text.empty() ? std::nullopt : std::optional(text)); }
 
     std::size_t size() const { return data_.size(); }
 
@@ -78,10 +73,10 @@ struct EventColumns {
     }
 };
 
-// Those of `normal.MARKS` that a marker with a position has.
+// Those of `normal.MARKS` that a marker has.
 struct MarkColumns {
-    Integers record_id, digest, committed_at, event_count;
-    Texts kind, transaction_id, position, table_name;
+    Integers record_id, digest, committed_at, event_count, series_number;
+    Texts kind, transaction_id, position, fallback_position, series, table_name;
     Booleans is_record, needs_begin;
 
     py::dict drain() {
@@ -90,6 +85,8 @@ struct MarkColumns {
                         "committed_at"_a = committed_at.drain(), "event_count"_a = event_count.drain(),
                         "kind"_a = kind.drain(), "transaction_id"_a = transaction_id.drain(),
                         "position"_a = position.drain(), "table_name"_a = table_name.drain(),
-                        "is_record"_a = is_record.drain(), "needs_begin"_a = needs_begin.drain());
+                        "fallback_position"_a = fallback_position.drain(), "series"_a = series.drain(),
+                        "series_number"_a = series_number.drain(), "is_record"_a = is_record.drain(),
+                        "needs_begin"_a = needs_begin.drain());
     }
 };
