@@ -55,5 +55,14 @@ class Module(Protocol):
         `gaps[codes[row]]` are the columns that are unavailable in a row.
         """
 
+    def as_rows(self, columns: list[pa.Array], letters: Sequence[str], order: Ints, /) -> tuple[Buffer, Buffer, Buffer]:
+        """What `row_form.as_rows` gives."""
+
+    def as_columns(self, heads: Buffer, bodies: Buffer, letters: Sequence[str], /) -> list[Built]:
+        """The columns of what `row_form.as_frame` gives."""
+
+    def ranks(self, column: pa.Array, /) -> Buffer:
+        """What `vectors.ranks` gives."""
+
     def hashes(self, column: pa.Array, seeds: Digests, /) -> Buffer:
         """What `vectors._hashes` gives."""

@@ -8,7 +8,7 @@ from cdc_assets.contract.work import KeptFile, Workers
 from cdc_assets.replay.account import Account
 from cdc_assets.replay.assembly import AssemblyTask
 from cdc_assets.replay.columns import lay_out
-from cdc_assets.replay.fold import Folded
+from cdc_assets.replay.fold_task import Folded
 from cdc_assets.replay.folding import Folding
 from cdc_assets.replay.intake import Held, Intake, Past, plan_intake, take_in
 from cdc_assets.replay.job import Job, Redo, add_counts, greatest
@@ -92,7 +92,9 @@ class Advance:
 
     def _order(self, beginning: Beginning, spread: dict[str, range], may_hold: bool) -> Ordering:
         intake = self._intake
-        template = AssemblyTask(self._job, 0, self._shard_count, intake.events, intake.markers, beginning, spread)
+        template = AssemblyTask(
+            self._job, range(0), self._shard_count, intake.events, intake.markers, beginning, spread
+        )
         ordering = Ordering(template, self._state, self._workers)
         ordering.run(may_hold)
         if min(assembly.first_commit for assembly in ordering.assemblies) <= self._state.course.frontier:

@@ -22,21 +22,23 @@ from cdc_assets.replay.job import Job, Tallies, add_counts, slots_of, without_cy
 from cdc_assets.replay.kept import keep
 from cdc_assets.replay.points import NEVER, NOWHERE, Point
 from cdc_assets.replay.records import START, Marker, Member, Position
+from cdc_assets.replay.shuffle import Shard, Shuffle
 from cdc_assets.replay.snapshots import Beginning
-from cdc_assets.replay.spill import Items, Shard, Spill, spill_frame, spill_items
+from cdc_assets.replay.spill import Items, spill_frame, spill_items
 from cdc_assets.replay.timeline import COMMITS, NO_REACH, PLACES, Commit, Course, Numbered, Reach, reaches_in
 from cdc_assets.replay.transactions import Flaw, Transaction, Transactions
 
 FEW_RECORDS = 200
 """For fewer than this, looking for calm transactions costs more than it saves."""
-_CACHED_BYTES = 48 * 2**20
+_CACHED_BYTES = 56 * 2**20
 _UNPACKED_TOGETHER = 20_000
 
 
 @dataclass(frozen=True)
 class AssemblyTask:
     job: Job
-    shard: int
+    shards: range
+    """Of the intake. They are assembled as one."""
     shard_count: int
     events: list[Path]
     markers: list[Path]
@@ -71,10 +73,10 @@ class Assembly:
 
 @without_cycle_search()
 def assemble(task: AssemblyTask) -> Assembly:
-    job, shard, assembly = task.job, Shard(task.events, task.shard, EVENTS.schema), Assembly()
+    job, shard, assembly = task.job, Shard(task.events, task.shards, EVENTS.schema), Assembly()
     cached = list(shard.frames()) if shard.size <= _CACHED_BYTES else None
     members, pair_spots = _gather(cached or shard.frames())
-    markers = Shard(task.markers, task.shard, MARKERS.schema).whole()
+    markers = Shard(task.markers, task.shards, MARKERS.schema).whole()
     judge = _Judge(task, assembly)
     placed = Placed.nowhere(len(members))
     if len(members) + len(markers) >= FEW_RECORDS:
@@ -244,6 +246,8 @@ class _Judge:
                 self._assembly.held.ids.add(name)
 
     def _spill_positions(self, positions: pa.Array) -> list[Path]:
-        spill = Spill(self._job.new_scratch_file())
-        spill.deal(PLACES.of_columns(len(positions), position=positions), slots_of(positions) % self._task.shard_count)
-        return spill.close()
+        shuffle = Shuffle(self._job.new_scratch_file())
+        shuffle.deal(
+            PLACES.of_columns(len(positions), position=positions), slots_of(positions) % self._task.shard_count
+        )
+        return shuffle.close()

@@ -4,11 +4,12 @@ A key is calm if no other key and no rule has a say in its row: it has no rival 
 and each of its events finds it live, or not, as it should. Whatever is in doubt is left to the plain fold.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from cdc_assets.replay.candidates import Images, forbidden
@@ -19,9 +20,9 @@ from cdc_assets.replay.columnar.vectors import (
     above,
     among,
     any_by,
-    as_column,
     below,
     encode,
+    encode_rows,
     firsts,
     flags,
     given,
@@ -33,12 +34,11 @@ from cdc_assets.replay.columnar.vectors import (
     take,
     where,
 )
-from cdc_assets.replay.forms import EVENTS, FRAMING, OPERATION
+from cdc_assets.replay.forms import EVENTS, OPERATION
 from cdc_assets.replay.job import Job
 from cdc_assets.replay.plan import Plan
 from cdc_assets.replay.points import Point
 from cdc_assets.replay.records import DELETES, INSERTS, START, Event
-from cdc_assets.replay.rows import Table
 from cdc_assets.replay.snapshots import Beginning
 
 
@@ -88,13 +88,15 @@ class CalmKeys:
         self._keys, self._key_texts = encode(events["key"])
         self._is_snapshot, self._is_delete = self._is(["snapshot"]), self._is(DELETES)
         self._positions = ranks(events["position"])
-        commit_codes, commits = encode(events["commit"])
-        self._commits = np.where(self._is_snapshot, 0, ranks(commits)[commit_codes])
+        self._commits = np.where(self._is_snapshot, 0, ranks(events["commit"]))
         self._turns = self._take_turns()
         sequence = (self._keys * len(events) + self._turns).argsort()
         self._sequence = sequence[~copies.is_exact[sequence]]
         """The events key by key, and each key's in order. Exact copies take no part."""
-        self._kinds, self._kind_count = self._sort_into_kinds()
+        self._kinds, self._examples = encode_rows(
+            events.select(["shape", "unavailable", "operation", "framing"]).columns
+        )
+        """Events of one kind have these in common."""
 
         self._fates = self._passed_over(table, beginning)
         self._is_candidate = ~(self._fates["boundary"] | self._fates["withheld"] | copies.is_exact)
@@ -106,15 +108,14 @@ class CalmKeys:
         self._finds_live = np.zeros(len(events), np.bool_)
         self.is_calm = np.zeros(len(events), np.bool_)
 
-    def changed_keys(self) -> Iterator[str | None]:
-        is_changed = any_by(self._keys, self._is_judged & ~self._is_snapshot, len(self._key_texts))
-        yield from where(self._key_texts, is_changed).to_pylist()
+    def changed_keys(self) -> pa.Array:
+        return where(
+            self._key_texts, any_by(self._keys, self._is_judged & ~self._is_snapshot, len(self._key_texts))
+        ).drop_null()
 
-    def find(self, earlier: Table) -> None:
-        """Set `is_calm`. The table has the rows that earlier runs left for the changed keys."""
-        was_live = np.zeros(len(self._key_texts), np.bool_)
-        if earlier.rows:
-            was_live[:] = [earlier.live(key) is not None for key in self._key_texts.to_pylist()]
+    def find(self, live_keys: pa.Array) -> None:
+        """Set `is_calm`, given which of the changed keys earlier runs left live."""
+        was_live = flags(pc.is_in(self._key_texts, value_set=live_keys))
         judged = self._sequence[self._is_judged[self._sequence]]
         keys = self._keys[judged]
         self._finds_live[judged] = np.where(_starts(keys), was_live[keys], ~np.roll(self._is_delete[judged], 1))
@@ -149,7 +150,7 @@ class CalmKeys:
         indexes = self._sequence[self._applied(stop)[self._sequence]]
         starts_key = _starts(self._keys[indexes])
         ends_commit = np.roll(starts_key | _starts(self._commits[indexes]), -1)
-        examples = self._unpack(greatest_by(self._kinds, np.arange(len(self._kinds)), self._kind_count, 0))
+        examples = self._unpack(self._examples)
         kinds, finds_live = self._kinds[indexes], self._finds_live[indexes]
         return Chains(self._events, indexes, kinds, examples, starts_key, ends_commit, finds_live)
 
@@ -172,14 +173,6 @@ class CalmKeys:
             (self._commits * (len(positions) + 1) + positions) * 2 + ~self._is_delete, return_inverse=True
         )[1]
         return turns
-
-    def _sort_into_kinds(self) -> tuple[Ints, int]:
-        """Events of one kind have the same shape, unavailable columns, operation and framing."""
-        events = self._events
-        (shapes, _), (unavailable, distinct) = encode(events["shape"]), encode(events["unavailable"])
-        ways = numbers(events["operation"]) * len(FRAMING.words) + numbers(events["framing"])
-        kinds, found = encode(as_column((shapes * len(distinct) + unavailable) * (ways.max() + 1) + ways))
-        return kinds, len(found)
 
     def _passed_over(self, table: str, beginning: Beginning) -> dict[str, Mask]:
         commits, is_snapshot = self._events["commit"], self._is_snapshot
@@ -210,7 +203,7 @@ class CalmKeys:
 
     def _may_be_refused(self) -> Mask:
         """If an event of a kind is forbidden or partial, so is the last. If one wants too early, so does the first."""
-        is_forbidden, is_partial = np.zeros((2, self._kind_count), np.bool_)
+        is_forbidden, is_partial = np.zeros((2, len(self._examples)), np.bool_)
         indexes = self._outermost_indexes(self._is_candidate, self._turns)
         for kind, event in zip(self._kinds[indexes].tolist(), self._unpack(indexes), strict=True):
             is_forbidden[kind] |= bool(forbidden(self._job, event, self._images)) or self._images.wants_ungiven(event)
@@ -240,8 +233,8 @@ class CalmKeys:
         """Of the first and the last event of each kind, in that order."""
         count, indexes = len(mask), np.flatnonzero(mask)
         kinds, places = self._kinds[indexes], order[indexes] * count + indexes
-        last = greatest_by(kinds, places, self._kind_count, -1)
-        first = least_by(kinds, places, self._kind_count, np.iinfo(np.int64).max)
+        last = greatest_by(kinds, places, len(self._examples), -1)
+        first = least_by(kinds, places, len(self._examples), np.iinfo(np.int64).max)
         return np.unique([first[last >= 0], last[last >= 0]]) % count
 
 

@@ -102,12 +102,21 @@ class Images:
     def __init__(self, shapes: dict[int, Shape], precedent: Precedent) -> None:
         self._shapes, self._precedent = shapes, precedent
         self._names: dict[int, frozenset[str]] = {}
+        self._given: dict[tuple[int, tuple[str, ...]], frozenset[str]] = {}
         self._partial_after: dict[int, bytes | None] = {}
 
     def names(self, event: Event | Trace) -> frozenset[str]:
         return self._names.get(event.shape) or self._names.setdefault(
             event.shape, frozenset(self._shapes[event.shape].names)
         )
+
+    def given(self, event: Event | Trace) -> frozenset[str]:
+        image = (event.shape, event.unavailable)
+        return self._given.get(image) or self._given.setdefault(image, self.names(event) - {*event.unavailable})
+
+    def passing(self, event: Event | Trace) -> frozenset[str] | None:
+        """The columns that keep their earlier values. None for all that the event does not give."""
+        return None if self.keeps_absent(event) else frozenset(event.unavailable)
 
     def keeps_absent(self, event: Event | Trace) -> bool:
         """A column that the image lacks keeps its value, rather than being null."""

@@ -29,6 +29,7 @@ from cdc_assets.replay.kept import Kept, keep
 from cdc_assets.replay.points import at
 from cdc_assets.replay.records import DELETES, INSERTS, START, Position
 from cdc_assets.replay.sharding import Knot, read_routes
+from cdc_assets.replay.shuffle import Shuffle
 from cdc_assets.replay.spill import Spill, spill_items
 
 Spot = tuple[str, Position | None]
@@ -62,7 +63,7 @@ class Dealer:
     def __init__(self, job: Job, spread: dict[str, range], routes: list[Path], pair_spots: set[Spot]) -> None:
         self._job, self._spread, self._pair_spots = job, spread, pair_spots
         self._routes = read_routes(routes)
-        self._spill, self._held = Spill(job.new_scratch_file()), Spill(job.new_file("held"))
+        self._shuffle, self._held = Shuffle(job.new_scratch_file()), Spill(job.new_file("held"))
         self._knots: list[Knot] = []
         self._at_spot: defaultdict[Spot, list[tuple[str, bool]]] = defaultdict(list)
         self.truncated: set[str] = set()
@@ -88,7 +89,7 @@ class Dealer:
             if any(is_delete for _, is_delete in members):
                 self._knots.append((table, [key for key, _ in members]))
         knots = spill_items(self._job.new_scratch_file(), self._knots)
-        return self._spill.close(), knots, [keep(path) for path in self._held.close()]
+        return self._shuffle.close(), knots, [keep(path) for path in self._held.close()]
 
     def _deal_frame(self, events: Frame) -> None:
         codes, tables = encode(events["table"])
@@ -102,7 +103,7 @@ class Dealer:
             shards += np.where(is_shared, 0, self._slots(events) * widths // SLOTS)
             for code in np.unique(codes[is_shared]).tolist():
                 self._share(tables[code].as_py(), where(events, is_shared & (codes == code)))
-        self._spill.deal(events, shards)
+        self._shuffle.deal(events, shards)
 
     def _slots(self, events: Frame) -> Ints:
         keys = pc.coalesce(events["key"], events["variant"])
@@ -115,7 +116,7 @@ class Dealer:
         """With the table's shards after the first."""
         self.truncated.add(table)
         for shard in self._spread[table][1:]:
-            self._spill.deal(truncates, np.full(len(truncates), shard))
+            self._shuffle.deal(truncates, np.full(len(truncates), shard))
 
     def _note_ties(self, events: Frame, rows: Mask) -> None:
         """Note the keys that these events depend on."""

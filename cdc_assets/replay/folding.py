@@ -9,7 +9,8 @@ from cdc_assets.replay.account import Account
 from cdc_assets.replay.blocking import Blocking, Halts
 from cdc_assets.replay.candidates import Precedent
 from cdc_assets.replay.findings import AT_BOOTSTRAP, Finding
-from cdc_assets.replay.fold import Folded, FoldTask, fold_shard
+from cdc_assets.replay.fold import fold_shard
+from cdc_assets.replay.fold_task import Folded, FoldTask
 from cdc_assets.replay.job import Job, Redo
 from cdc_assets.replay.ordering import Ordering
 from cdc_assets.replay.plan import Plan

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from msgspec import Struct
 
 from cdc_assets.contract.work import KeptFile
-from cdc_assets.replay import spill
+from cdc_assets.replay import shuffle
 from cdc_assets.replay.columnar.buffers import of_texts
 from cdc_assets.replay.columnar.frames import Frame
 from cdc_assets.replay.columnar.vectors import (
@@ -42,11 +42,14 @@ from cdc_assets.replay.seen import (
     identity_prints,
     keep_prints,
 )
-from cdc_assets.replay.spill import Shard, Spill
+from cdc_assets.replay.shuffle import Shuffle
+from cdc_assets.replay.spill import read_frame
 from cdc_assets.replay.survey import Survey
 
 SHARD_BYTES = 64 * 2**20
-"""The text that one task reads, and that one shard of transactions holds."""
+"""The text that one shard of transactions holds, and the least that one task reads."""
+_TASKS_WANTED, _MOST_SHARDS_A_TASK = 32, 8
+"""Tasks grow with the export, since each leaves files that every later one must open."""
 _FILES_A_TASK = 2000
 _PACKED_TOGETHER = 2_000  # more would not stay in the processor's cache
 _RECORD_BYTES = 150
@@ -95,15 +98,17 @@ class Intake:
 
 
 def plan_intake(job: Job, files: Sequence[KeptFile], past: Past | None) -> list[IntakeTask]:
+    # Dense or packed files hold more records a byte.
+    text_sizes = [max(file.size, 20 * file.blob.stat().st_size) for file in files]
+    total, room = sum(text_sizes), 0
+    task_size = min(max(total // _TASKS_WANTED, SHARD_BYTES), _MOST_SHARDS_A_TASK * SHARD_BYTES)
     groups: list[list[KeptFile]] = []
-    total = room = 0
-    for file in files:
+    for file, size in zip(files, text_sizes, strict=True):
         if room <= 0 or len(groups[-1]) == _FILES_A_TASK:
             groups.append([])
-            room = SHARD_BYTES
-        size = max(file.size, 20 * file.blob.stat().st_size)  # dense or packed files hold more records a byte
+            room = task_size
         groups[-1].append(file)
-        total, room = total + size, room - size
+        room -= size
     if past and past.held:
         groups.append([])
     return [IntakeTask(job, group, total // SHARD_BYTES + 1, past) for group in groups]
@@ -158,19 +163,19 @@ class _Taker:
     def __init__(self, task: IntakeTask) -> None:
         self._task, self._job = task, task.job
         self._intake = Intake()
-        self._events, self._markers = Spill(task.job.new_scratch_file()), Spill(task.job.new_scratch_file())
+        self._events, self._markers = Shuffle(task.job.new_scratch_file()), Shuffle(task.job.new_scratch_file())
         self._waiting = _Waiting()
         self._prints: list[Prints] = []
 
     def take_new(self, batch: Batch, is_copy: bool) -> None:
         self._intake.survey.note_batch(batch, is_copy)
         self._waiting.add(batch)
-        if self._waiting.size >= spill.FRAME_BYTES:
+        if self._waiting.size >= shuffle.FRAME_BYTES:
             self._take_waiting()
 
     def take_held(self, past: Past) -> None:
-        events = Shard([self._job.folder / file.name for file in past.held.events], 0, EVENTS.schema).whole()
-        markers = Shard([self._job.folder / file.name for file in past.held.markers], 0, MARKERS.schema).whole()
+        events = read_frame([self._job.folder / file.name for file in past.held.events], EVENTS.schema)
+        markers = read_frame([self._job.folder / file.name for file in past.held.markers], MARKERS.schema)
         self._refuse_settled_identities(past, events, event_prints(events))
         self._spill(events, markers)
 

@@ -1,6 +1,7 @@
 """Runs the round that assembles transactions, again where one shard needs what the others found."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 from cdc_assets.contract.reasons import Reason
@@ -17,7 +18,10 @@ from cdc_assets.replay.timeline import Series, SeriesTask, count_records_from, f
 
 HELD_RECORDS = 30_000
 """The most records that are left unsettled. Every run folds them again."""
+ASSEMBLED_BYTES = 40 * 2**20
+"""About the size of the records that one task assembles."""
 
+_ASSEMBLIES_A_GAP_SEARCH = 8
 _HEALED_BY_RECORDS = (Reason.OPEN_TRANSACTION, Reason.INCOMPLETE_TRANSACTION, Reason.GAP_IN_LOG)
 
 
@@ -41,7 +45,7 @@ class Ordering:
         return [path for assembly in self.assemblies for path in assembly.events]
 
     def run(self, may_hold: bool) -> None:
-        self.assemblies = list(self.workers.map(assemble, self._tasks(range(self.template.shard_count))))
+        self.assemblies = list(self.workers.map(assemble, self._tasks(range(len(self._groups)))))
         if neighbours := self._place_in_series():
             self.template = replace(self.template, neighbours=neighbours)
             self._repeat([shard for shard, assembly in enumerate(self.assemblies) if assembly.has_unplaced])
@@ -50,7 +54,7 @@ class Ordering:
         if knots := [path for assembly in self.assemblies for path in assembly.knots]:
             [routes] = self.workers.map(route_knots, [KnotTask(self.template.job, knots)])
             self.template = replace(self.template, routes=routes)
-            shards.update(range(self.template.shard_count))
+            shards.update(range(len(self.assemblies)))
         if may_hold and (start := self._hold_from()) != NEVER:
             self.template = replace(self.template, hold_from=start)
             shards.update(shard for shard, each in enumerate(self.assemblies) if each.course.frontier >= start)
@@ -59,8 +63,15 @@ class Ordering:
             self._place_in_series()
             self._gather_findings()
 
+    @cached_property
+    def _groups(self) -> list[range]:
+        """The intake had to guess how many shards it takes. Now their size is known, and neighbours are joined."""
+        size = sum(path.stat().st_size for path in (*self.template.events, *self.template.markers))
+        count = self.template.shard_count
+        return _ranges(count, max(1, count // (size // ASSEMBLED_BYTES + 1)))
+
     def _tasks(self, shards: list[int] | range) -> list[AssemblyTask]:
-        return [replace(self.template, shard=shard) for shard in shards]
+        return [replace(self.template, shards=self._groups[shard]) for shard in shards]
 
     def _repeat(self, shards: list[int]) -> None:
         discard(path for shard in shards for path in self.assemblies[shard].events)
@@ -82,7 +93,8 @@ class Ordering:
         self.findings = [finding for assembly in self.assemblies for finding in assembly.findings]
         links = [path for assembly in self.assemblies for path in assembly.links]
         ends = [path for assembly in self.assemblies for path in assembly.ends]
-        tasks = [(links, ends, shard) for shard in range(self.template.shard_count if links else 0)]
+        searched = _ranges(self.template.shard_count, _ASSEMBLIES_A_GAP_SEARCH * len(self._groups[0]))
+        tasks = [(links, ends, shards) for shards in searched if links]
         for link in set[bytes]().union(*self.workers.map(find_gaps, tasks)) - {self.state.course.last_end}:
             if link < self.state.course.last_end:
                 raise Redo("a link names an old commit")
@@ -108,3 +120,7 @@ class Ordering:
         counts = self.workers.map(count_records_from, [(path, recent) for path in self.timeline] if recent else [])
         totals = map(sum, zip(*counts, strict=True))
         return next((start for start, total in zip(recent, totals, strict=False) if total <= HELD_RECORDS), NEVER)
+
+
+def _ranges(count: int, width: int) -> list[range]:
+    return [range(start, start + width) for start in range(0, count, width)]

@@ -14,7 +14,8 @@ from cdc_assets.replay.columnar.vectors import scalar
 from cdc_assets.replay.forms import EVENTS, OPERATION
 from cdc_assets.replay.job import Job, slots_of
 from cdc_assets.replay.records import Event
-from cdc_assets.replay.spill import Items, Shard, Spill, discard, spill_items
+from cdc_assets.replay.shuffle import Shard, Shuffle
+from cdc_assets.replay.spill import Items, discard, spill_items
 
 LOT_BYTES = 14 * 2**20
 """Of spilled events. Unpacked, they take some three times that in memory."""
@@ -31,11 +32,11 @@ def in_lots(job: Job, shard: Shard) -> Iterator[Frame]:
     if fits_in_one_lot(shard):
         yield shard.whole()
         return
-    count, spill = shard.size // LOT_BYTES + 1, Spill(job.new_scratch_file())
+    count, shuffle = shard.size // LOT_BYTES + 1, Shuffle(job.new_scratch_file())
     for events in shard.frames():
         lots = slots_of(events["position"].fill_null(scalar(b""))) % count
-        spill.deal(events, np.where(OPERATION.among(events["operation"], ["snapshot"]), 0, lots))
-    paths = spill.close()
+        shuffle.deal(events, np.where(OPERATION.among(events["operation"], ["snapshot"]), 0, lots))
+    paths = shuffle.close()
     for lot in range(count):
         yield Shard(paths, lot, EVENTS.schema).whole()
     discard(paths)

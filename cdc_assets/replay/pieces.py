@@ -4,9 +4,11 @@ from collections.abc import Iterable
 from typing import Literal, get_args
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from msgspec import Struct
 
 from cdc_assets.replay.columnar.frames import BYTES, FLAG, TEXT, Choice, Form, Frame, Packed, empty_frame
+from cdc_assets.replay.columnar.vectors import flags, where
 from cdc_assets.replay.forms import TRACES
 from cdc_assets.replay.points import Point
 from cdc_assets.replay.records import Trace
@@ -39,10 +41,14 @@ def _pieces(labels: Frame, traces: Frame) -> Frame:
     return Frame.from_arrays([*labels.columns, *traces.columns], schema=PIECES)
 
 
-def pieces_of_events(events: Frame, ended: pa.Array | None = None) -> Frame:
-    """The rows that these events write, each all by itself."""
-    ends = {} if ended is None else {"ended": ended}
-    return _pieces(_LABELS.of_columns(len(events), key=events["key"], **ends), TRACES.select(events))
+def pieces_of_events(events: Frame, **labels: pa.Array) -> Frame:
+    """One piece for each event."""
+    return _pieces(_LABELS.of_columns(len(events), key=events["key"], **labels), TRACES.select(events))
+
+
+def live_keys(pieces: Frame) -> pa.Array:
+    written, removed = (where(pieces["key"], ROLE.among(pieces["role"], [role])) for role in ("written", "removed"))
+    return where(written, ~flags(pc.is_in(written, value_set=removed)))
 
 
 def pieces_of_rows(rows: Iterable[tuple[str, Row, Point | None]], *, are_replaced: bool = False) -> Frame:

@@ -14,7 +14,7 @@ from cdc_assets.replay.pieces import PIECES
 from cdc_assets.replay.published_rows import PublishedRows
 from cdc_assets.replay.records import Shape
 from cdc_assets.replay.row_files import read_pieces, write_pieces
-from cdc_assets.replay.spill import Shard
+from cdc_assets.replay.spill import read_frame
 
 
 class Change(Struct):
@@ -84,5 +84,5 @@ def _publish(task: PartTask) -> Part:
 def _publish_ended(task: PartTask) -> list[Kept]:
     if not task.ended:
         return []
-    rows = PublishedRows(task.job, task.layout, task.shapes, Shard(task.ended, 0, PIECES).whole())
+    rows = PublishedRows(task.job, task.layout, task.shapes, read_frame(task.ended, PIECES))
     return [keep_parquet(task.job.new_file("parquet"), rows.history())]

@@ -1,7 +1,7 @@
 """Pieces on disk, in small compressed blocks ordered by slot, so that a few keys are found without the rest."""
 
 import mmap
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,12 +9,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import zstandard
 
-from cdc_assets.replay.columnar.buffers import of_texts
 from cdc_assets.replay.columnar.frames import Frame, concatenated
 from cdc_assets.replay.columnar.vectors import Ints, encode, flags, greatest_by, least_by, take, where
 from cdc_assets.replay.job import slots_of
-from cdc_assets.replay.pieces import NO_PIECES, PIECES, rows_of
-from cdc_assets.replay.rows import Row
+from cdc_assets.replay.pieces import NO_PIECES, PIECES
 
 _BLOCK_PIECES = 160
 _BLOCKS_HELD = 256
@@ -34,18 +32,17 @@ def write_pieces(path: Path, pieces: Frame) -> None:
         file.writelines([*blocks, offsets.tobytes(), slots[order].tobytes(), len(pieces).to_bytes(8)])
 
 
-def find_rows(paths: Sequence[Path], keys: Collection[str]) -> dict[str, Row]:
-    """The newest row of each key that has one. The files are given oldest first."""
-    if not keys:
-        return {}
-    wanted = of_texts(list(keys))
-    slots, found = np.unique(slots_of(wanted)).astype(_SLOT), []
+def find_pieces(paths: Sequence[Path], keys: pa.Array) -> Frame:
+    """Of the newest row of each key that has one. The files are given oldest first."""
+    if not len(keys):
+        return NO_PIECES
+    slots, found = np.unique(slots_of(keys)).astype(_SLOT), []
     for file in map(_RowFile, paths):
         starts = file.slots.searchsorted(slots)
         lengths = file.slots.searchsorted(slots, "right") - starts
         found.append(file.pick(np.arange(lengths.sum()) + np.repeat(starts - lengths.cumsum() + lengths, lengths)))
     pieces = _merged(found)
-    return rows_of(where(pieces, ~flags(pieces["is_replaced"]) & flags(pc.is_in(pieces["key"], value_set=wanted))))
+    return where(pieces, ~flags(pieces["is_replaced"]) & flags(pc.is_in(pieces["key"], value_set=keys)))
 
 
 def read_pieces(paths: Sequence[Path], slots: range) -> Frame:

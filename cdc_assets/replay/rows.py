@@ -1,7 +1,6 @@
 """A row, and what each kind of event does to the rows of a table."""
 
 from collections import Counter
-from collections.abc import Sequence
 
 from msgspec import Struct
 
@@ -37,7 +36,6 @@ class Table:
         self.journal: list[tuple[str, Row | None]] = []
         """Each key that was changed, with the row that it had."""
         self._images = images
-        self._gives: dict[tuple[int, tuple[str, ...]], frozenset[str]] = {}
         self._is_strict = not job.upserts
         self._keeps_deleted = job.rules.rules.deleted_rows == "keep"
         self._pairs: dict[Spot, Row | None] = {}
@@ -101,27 +99,6 @@ class Table:
         row = self.rows.get(key)
         return row if row is not None and row.removed_by is None else None
 
-    def may_take(self, events: Sequence[Event]) -> list[bool]:
-        """Whether the row that each leaves may depend on the one before, if only events like these come."""
-        sources = [source for row in self.rows.values() for source in (row.written_by, *(e for e, _ in row.carried))]
-        by_shape = {each.shape: each for each in (*map(Trace.of, events), *sources) if each.shape}
-        every_name = frozenset[str]().union(*map(self._images.names, by_shape.values()))
-        return [
-            self._keeps_deleted
-            if event.operation in DELETES
-            else bool(event.unavailable)
-            or (bool(event.shape) and self._images.keeps_absent(event) and self._images.names(event) != every_name)
-            for event in events
-        ]
-
-    def follow(self, earlier: Row | None, event: Trace) -> Row | None:
-        """The row after an event that has no fault, and that may take from the one before."""
-        if earlier is None or earlier.removed_by is not None:
-            return earlier  # only a delete comes here
-        if event.operation in DELETES:
-            return Row(earlier.written_by, earlier.carried, event)
-        return self._rewrite(earlier, event)
-
     def _delete(self, key: str, live: Row | None, event: Event) -> Reason | None:
         if live is None:
             return Reason.KEY_NOT_LIVE if self._is_strict else None
@@ -140,14 +117,9 @@ class Table:
         """The new row takes what the event leaves out from the earlier one."""
         if not (event.unavailable or earlier.carried) and event.shape == earlier.written_by.shape:
             return Row(event)
-        given = self._given(event)
-        limit = None if self._images.keeps_absent(event) else frozenset(event.unavailable)
+        given, limit = self._images.given(event), self._images.passing(event)
         carried = []
-        for source, names in ((earlier.written_by, self._given(earlier.written_by)), *earlier.carried):
+        for source, names in ((earlier.written_by, self._images.given(earlier.written_by)), *earlier.carried):
             if kept := names - given if limit is None else names & limit:
                 carried.append((source, kept))
         return Row(event, tuple(carried))
-
-    def _given(self, event: Trace) -> frozenset[str]:
-        image = (event.shape, event.unavailable)
-        return self._gives.get(image) or self._gives.setdefault(image, self._images.names(event) - {*event.unavailable})

@@ -14,7 +14,8 @@ from cdc_assets.replay.columnar.vectors import below, flags, given, numbers, whe
 from cdc_assets.replay.job import Job, greatest
 from cdc_assets.replay.points import NOWHERE, Point
 from cdc_assets.replay.records import START, Position
-from cdc_assets.replay.spill import Items, Shard, spill_items
+from cdc_assets.replay.shuffle import Shard
+from cdc_assets.replay.spill import Items, read_frame, spill_items
 
 Reach = tuple[Point, int | None]
 """A commit, and the greatest time among the transactions there."""
@@ -80,8 +81,8 @@ def further(one: Reach, other: Reach) -> Reach:
     return (one[0], greatest(one[1], other[1])) if one[0] == other[0] else one if one[0] > other[0] else other
 
 
-def find_gaps(task: tuple[list[Path], list[Path], int]) -> set[Position]:
-    """The links of one shard that are no end marker's position."""
+def find_gaps(task: tuple[list[Path], list[Path], range]) -> set[Position]:
+    """The links of some shards that are no end marker's position."""
     link_paths, end_paths, shard = task
     links, ends = (Shard(paths, shard, PLACES.schema).whole()["position"] for paths in (link_paths, end_paths))
     return set(where(links, ~flags(pc.is_in(links, value_set=ends))).to_pylist())
@@ -89,7 +90,7 @@ def find_gaps(task: tuple[list[Path], list[Path], int]) -> set[Position]:
 
 def find_reach(task: tuple[Path, list[Point]]) -> list[Reach]:
     path, stops = task
-    return reaches_in(Shard([path], 0, COMMITS.schema).whole(), stops)
+    return reaches_in(read_frame([path], COMMITS.schema), stops)
 
 
 def reaches_in(timeline: Frame, stops: list[Point]) -> list[Reach]:
@@ -105,7 +106,7 @@ def reaches_in(timeline: Frame, stops: list[Point]) -> list[Reach]:
 
 def find_last_by_time(task: tuple[Path, int]) -> Point:
     path, time = task
-    commits = Shard([path], 0, COMMITS.schema).whole()
+    commits = read_frame([path], COMMITS.schema)
     is_by_then = given(commits["time"]) & (numbers(commits["time"]) <= time)
     return pc.max(where(commits["point"], is_by_then)).as_py() or NOWHERE
 
@@ -132,7 +133,7 @@ def spread_stops(task: tuple[Path, dict[str, Point], dict[str, Point]]) -> dict[
 
 def _commits_from(path: Path, start: Point) -> Frame:
     """In order."""
-    commits = Shard([path], 0, COMMITS.schema).whole()
+    commits = read_frame([path], COMMITS.schema)
     commits = where(commits, ~below(commits["point"], start))
     return commits.take(pc.sort_indices(commits["point"]))
 

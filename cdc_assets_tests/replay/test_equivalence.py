@@ -7,7 +7,7 @@ from random import Random
 
 import pytest
 
-from cdc_assets.replay import advance, assembly, compaction, fold, intake, ordering, overflow, sharding, spill
+from cdc_assets.replay import advance, assembly, compaction, fold, intake, ordering, overflow, sharding, shuffle
 from cdc_assets.replay.reading import usual_images
 from cdc_assets_tests.properties.cases import make_case, producer_for, seeds, shown_on_failure
 from cdc_assets_tests.properties.faults import damage, nonsense, random_choices
@@ -33,7 +33,8 @@ def make_everything_small(patch, random):
     """A handful of records then takes the paths of a large export."""
     patch.setattr(intake, "SHARD_BYTES", random.choice([8_000, 10**6]))
     patch.setattr(sharding, "SHARD_WEIGHT", random.choice([1_500, 6_000]))
-    patch.setattr(spill, "FRAME_BYTES", random.choice([2_000, 10**6]))
+    patch.setattr(ordering, "ASSEMBLED_BYTES", random.choice([1, 5_000]))
+    patch.setattr(shuffle, "FRAME_BYTES", random.choice([2_000, 10**6]))
     take_short_ways(patch, random.choice([0, 0, 0, 3]))
     use_compiled(patch, random.random() < 0.7)  # so that a state passes between runs with it and without
     patch.setattr(overflow, "LOT_BYTES", random.choice([1_000, 10**6, 10**6]))

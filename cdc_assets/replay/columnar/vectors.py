@@ -122,6 +122,19 @@ def encode(column: pa.Array) -> tuple[Ints, pa.Array]:
     return numbers(encoded.indices), encoded.dictionary
 
 
+def encode_rows(columns: Sequence[pa.Array]) -> tuple[Ints, Ints]:
+    """Each row's index among the distinct rows, and a row of each of those."""
+    codes, count = np.zeros(len(columns[0]), np.int64), 1
+    for column in columns:
+        more, distinct = encode(column)
+        codes, count = codes * len(distinct) + more, count * len(distinct)
+        if count > len(codes):
+            codes, distinct = encode(as_column(codes))
+            count = len(distinct)
+    rows = greatest_by(codes, np.arange(len(codes)), count, ABSENT)
+    return ((rows != ABSENT).cumsum() - 1)[codes], rows[rows != ABSENT]
+
+
 def mapped(column: pa.Array, function: Callable[[Any], Any], build: Callable[[list[Any]], pa.Array]) -> pa.Array:
     """The function is called once for each distinct value."""
     codes, distinct = encode(column)
@@ -129,7 +142,9 @@ def mapped(column: pa.Array, function: Callable[[Any], Any], build: Callable[[li
 
 
 def ranks(column: pa.Array) -> Ints:
-    """Numbers from 1 that compare as the values do, and 0 for null."""
+    """Numbers from 1 that compare as these bytes do, and 0 for null."""
+    if native := compiled():
+        return np.frombuffer(native.ranks(column), np.int64)
     return np.where(given(column), numbers(pc.rank(column, tiebreaker="dense")), 0)
 
 

@@ -7,38 +7,88 @@
 
 namespace replay {
 
-inline bool bit_at(Text bits, size_t index) { return static_cast<unsigned char>(bits[index / 8]) >> index % 8 & 1; }
+REPLAY_INLINE bool bit_at(Text bits, size_t index) {
+    return static_cast<unsigned char>(bits[index / 8]) >> index % 8 & 1;
+}
 
-// A `pyarrow.Array` of text or bytes.
-class TextColumn {
+// A `pyarrow.Array`.
+class Column {
   public:
-    explicit TextColumn(py::handle array) : size_(py::len(array)), first_(array.attr("offset").cast<size_t>()) {
-        const py::list buffers = array.attr("buffers")();
-        validity_ = Borrowed(buffers[0]), offsets_ = Borrowed(buffers[1]), data_ = Borrowed(buffers[2]);
-        const bool has_bits = validity_.text().empty() || validity_.text().size() * 8 >= first_ + size_;
-        if (size_ && !(has_bits && offsets_.count<int32_t>() > first_ + size_)) throw std::length_error("short array");
+    size_t size() const { return size_; }
+    bool is_all_null() const { return null_count_ == size_; }
+    REPLAY_INLINE bool is_given(size_t row) const { return !null_count_ || bit_at(validity_.text(), first_ + row); }
+
+  protected:
+    explicit Column(py::handle array)
+        : size_(py::len(array)),
+          first_(array.attr("offset").cast<size_t>()),
+          null_count_(array.attr("null_count").cast<size_t>()),
+          buffers_(array.attr("buffers")()),
+          validity_(buffer(0, null_count_ ? first_ + size_ : 0)) {}
+
+    Borrowed buffer(size_t index, size_t least_bits) const {
+        Borrowed found(buffers_[index]);
+        if (size_ && found.text().size() * 8 < least_bits) throw std::length_error("a buffer is too short");
+        return found;
     }
 
-    size_t size() const { return size_; }
+    size_t size_, first_, null_count_;
 
-    bool is_given(size_t row) const { return validity_.text().empty() || bit_at(validity_.text(), first_ + row); }
+  private:
+    py::list buffers_;
+    Borrowed validity_;
+};
 
-    Text operator[](size_t row) const {
+// Of text or bytes.
+class TextColumn : public Column {
+  public:
+    explicit TextColumn(py::handle array)
+        : Column(array), offsets_(buffer(1, (first_ + size_ + 1) * 32)), data_(buffer(2, 0)) {}
+
+    // It means nothing for a row that is null.
+    REPLAY_INLINE Text operator[](size_t row) const {
         const size_t start = offsets_.item<uint32_t>(first_ + row), end = offsets_.item<uint32_t>(first_ + row + 1);
-        if (start > end || end > data_.text().size()) throw std::length_error("offset outside its array");
+        if (start > end || end > data_.text().size()) throw std::length_error("an offset lies outside its array");
         return {data_.text().data() + start, end - start};
     }
 
   private:
-    size_t size_, first_;
-    Borrowed validity_, offsets_, data_;
+    Borrowed offsets_, data_;
+};
+
+// Of numbers or flags.
+class FixedColumn : public Column {
+  public:
+    FixedColumn(py::handle array, size_t bits) : Column(array), values_(buffer(1, (first_ + size_) * bits)) {}
+
+    bool flag(size_t row) const { return bit_at(values_.text(), first_ + row); }
+
+    template <typename Item>
+    Item item(size_t row) const {
+        return values_.item<Item>(first_ + row);
+    }
+
+  private:
+    Borrowed values_;
 };
 
 class Bits {
   public:
     size_t size() const { return size_; }
 
-    void add(bool bit) {
+    // Of the rows from `start` to `end`.
+    template <typename Test>
+    void add_each(size_t start, size_t end, Test test) {
+        for (; size_ % 64 == 0 && end - start >= 64; start += 64, size_ += 64) {
+            uint64_t word = 0;
+            for (size_t place = 0; place < 64; ++place) word |= uint64_t{test(start + place)} << place;
+            word_ = word;
+            flush();
+        }
+        while (start < end) add(test(start++));
+    }
+
+    REPLAY_INLINE void add(bool bit) {
         word_ |= uint64_t{bit} << size_ % 64;
         if (++size_ % 64 == 0) flush();
     }
@@ -119,7 +169,7 @@ class Texts {
     }
 
   private:
-    void close(bool is_given) {
+    REPLAY_INLINE void close(bool is_given) {
         if (data_.size() > INT32_MAX) throw std::overflow_error("the values do not fit in one array");
         validity_.add(is_given);
         offsets_.push(static_cast<int32_t>(data_.size()));

@@ -24,8 +24,8 @@ class ChangeReader {
     std::optional<Change> read(const Envelope& record, const Source& source) {
         Change change;
         const Text connector = string_in(source.connector, scratch_);
-        change.is_postgresql = connector == "postgresql"sv;
-        if (!change.is_postgresql && connector != "mysql"sv && connector != "mariadb"sv) return {};
+        change.is_postgresql = same(connector, "postgresql");
+        if (!change.is_postgresql && !same(connector, "mysql") && !same(connector, "mariadb")) return {};
         if (!read_operation(record, source, change)) return {};
         bool may_link = change.operation != Operation::snapshot;
         if (may_link && change.operation != Operation::upsert && !read_transaction(record, source, change, may_link)) {
@@ -41,19 +41,19 @@ class ChangeReader {
     // A row with a snapshot mark is left.
     bool read_operation(const Envelope& record, const Source& source, Change& change) {
         const Text op = string_in(record.op, scratch_);
-        if (op == "u"sv || op == "d"sv) {
-            change.operation = op == "u"sv ? Operation::update : Operation::remove;
+        if (same(op, "u") || same(op, "d")) {
+            change.operation = same(op, "u") ? Operation::update : Operation::remove;
             return true;
         }
-        if (op != "r"sv && op != "c"sv) return false;
-        const bool is_read = op == "r"sv;
+        if (!same(op, "r") && !same(op, "c")) return false;
+        const bool is_read = same(op, "r");
         const Text snapshot = is_null(source.snapshot) ? "false"sv : source.snapshot->plain_text(scratch_);
-        if (snapshot == "incremental"sv) {
+        if (same(snapshot, "incremental")) {
             change.operation = Operation::upsert;
             return true;
         }
-        change.operation = is_read || snapshot == "true"sv ? Operation::snapshot : Operation::insert;
-        return snapshot == "true"sv || snapshot == "false"sv;
+        change.operation = is_read || same(snapshot, "true") ? Operation::snapshot : Operation::insert;
+        return same(snapshot, "true") || same(snapshot, "false");
     }
 
     bool read_transaction(const Envelope& record, const Source& source, Change& change, bool& may_link) {
@@ -86,7 +86,7 @@ class ChangeReader {
         Text content = member->content();
         const auto last_commit = skip(content, "[") ? take_sequence_item(content) : std::nullopt;
         const auto own = last_commit && skip(content, ",") ? take_sequence_item(content) : std::nullopt;
-        if (!own || content != "]"sv) return {};
+        if (!own || !same(content, "]")) return {};
         return std::pair(*last_commit, *own);
     }
 

@@ -22,22 +22,22 @@ struct Envelope {
     const Value *schema{}, *payload{}, *value{}, *key_or_topic{};
     const Value* unusual{};
 
-    const Value** named(Text name) {
-        if (name == "before"sv) return &before;
-        if (name == "after"sv) return &after;
-        if (name == "source"sv) return &source;
-        if (name == "transaction"sv) return &transaction;
-        if (name == "op"sv) return &op;
-        if (name == "ts_ms"sv) return &ts_ms;
-        if (name == "status"sv) return &status;
-        if (name == "id"sv) return &id;
-        if (name == "event_count"sv) return &event_count;
-        if (name == "data_collections"sv) return &data_collections;
-        if (name == "schema"sv) return &schema;
-        if (name == "payload"sv) return &payload;
-        if (name == "value"sv) return &value;
-        if (name == "key"sv || name == "topic"sv) return &key_or_topic;
-        if (name == "__op"sv || name == "__deleted"sv || name == "payload_error"sv) return &unusual;
+    REPLAY_INLINE const Value** named(Text name) {
+        if (same(name, "before")) return &before;
+        if (same(name, "after")) return &after;
+        if (same(name, "source")) return &source;
+        if (same(name, "transaction")) return &transaction;
+        if (same(name, "op")) return &op;
+        if (same(name, "ts_ms")) return &ts_ms;
+        if (same(name, "status")) return &status;
+        if (same(name, "id")) return &id;
+        if (same(name, "event_count")) return &event_count;
+        if (same(name, "data_collections")) return &data_collections;
+        if (same(name, "schema")) return &schema;
+        if (same(name, "payload")) return &payload;
+        if (same(name, "value")) return &value;
+        if (same(name, "key") || same(name, "topic")) return &key_or_topic;
+        if (same(name, "__op") || same(name, "__deleted") || same(name, "payload_error")) return &unusual;
         return nullptr;
     }
 };
@@ -46,22 +46,22 @@ struct Source {
     const Value *connector{}, *name{}, *ts_ms{}, *ts_us{}, *snapshot{}, *db{}, *schema{}, *table{};
     const Value *sequence{}, *tx_id{}, *lsn{}, *gtid{}, *file{}, *pos{}, *row{};
 
-    const Value** named(Text member) {
-        if (member == "connector"sv) return &connector;
-        if (member == "name"sv) return &name;
-        if (member == "ts_ms"sv) return &ts_ms;
-        if (member == "ts_us"sv) return &ts_us;
-        if (member == "snapshot"sv) return &snapshot;
-        if (member == "db"sv) return &db;
-        if (member == "schema"sv) return &schema;
-        if (member == "table"sv) return &table;
-        if (member == "sequence"sv) return &sequence;
-        if (member == "txId"sv) return &tx_id;
-        if (member == "lsn"sv) return &lsn;
-        if (member == "gtid"sv) return &gtid;
-        if (member == "file"sv) return &file;
-        if (member == "pos"sv) return &pos;
-        if (member == "row"sv) return &row;
+    REPLAY_INLINE const Value** named(Text member) {
+        if (same(member, "connector")) return &connector;
+        if (same(member, "name")) return &name;
+        if (same(member, "ts_ms")) return &ts_ms;
+        if (same(member, "ts_us")) return &ts_us;
+        if (same(member, "snapshot")) return &snapshot;
+        if (same(member, "db")) return &db;
+        if (same(member, "schema")) return &schema;
+        if (same(member, "table")) return &table;
+        if (same(member, "sequence")) return &sequence;
+        if (same(member, "txId")) return &tx_id;
+        if (same(member, "lsn")) return &lsn;
+        if (same(member, "gtid")) return &gtid;
+        if (same(member, "file")) return &file;
+        if (same(member, "pos")) return &pos;
+        if (same(member, "row")) return &row;
         return nullptr;
     }
 };
@@ -69,17 +69,17 @@ struct Source {
 struct TransactionBlock {
     const Value* id{};
 
-    const Value** named(Text name) { return name == "id"sv ? &id : nullptr; }
+    REPLAY_INLINE const Value** named(Text name) { return same(name, "id") ? &id : nullptr; }
 };
 
 struct Collection {
     const Value *name{}, *event_count{};
     size_t member_count = 0;
 
-    const Value** named(Text member) {
-        const Value** found = member == "data_collection"sv ? &name
-                              : member == "event_count"sv   ? &event_count
-                                                            : nullptr;
+    REPLAY_INLINE const Value** named(Text member) {
+        const Value** found = same(member, "data_collection") ? &name
+                              : same(member, "event_count")   ? &event_count
+                                                              : nullptr;
         member_count += found != nullptr;
         return found;
     }

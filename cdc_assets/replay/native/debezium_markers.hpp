@@ -17,8 +17,8 @@ class MarkerReader {
     // False leaves the record to Python.
     bool read(const Envelope& record) {
         const Text status = string_in(record.status, scratch_);
-        const bool is_end = status == "END"sv;
-        if (!is_end && status != "BEGIN"sv) return false;
+        const bool is_end = same(status, "END");
+        if (!is_end && !same(status, "BEGIN")) return false;
         Marker marker;
         if (!read_id(string_in(record.id, scratch_), marker) || (is_end && !read_counts(record, marker))) return false;
         is_end_.add(is_end);

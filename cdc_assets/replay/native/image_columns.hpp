@@ -84,7 +84,7 @@ class MemberFinder {
         size_t next = 0;  // members mostly come in the order of the columns
         for (const Value& value : image) {
             const Text name = value.plain_name(scratch_);
-            if (next == names_.size() || name != names_[next]) {
+            if (next == names_.size() || !same(name, names_[next])) {
                 const auto* found = indexes_.find(name);
                 if (!found) continue;
                 next = found->second;

@@ -39,7 +39,7 @@ class Placeholders {
 
     static bool has(const std::vector<std::string>& texts, Text text) {
         for (const std::string& each : texts) {
-            if (each == text) return true;
+            if (same(each, text)) return true;
         }
         return false;
     }

@@ -31,7 +31,7 @@ struct ImagePlan {
     bool is_for(const Value& image) const {
         size_t index = 0;
         for (const Value& value : image) {
-            if (index == spellings.size() || value.name != spellings[index++]) return false;
+            if (index == spellings.size() || !same(value.name, spellings[index++])) return false;
         }
         return index == spellings.size();
     }
@@ -135,7 +135,7 @@ class ImageJudge {
         for (const Value& value : image) {
             const Text name = value.plain_name(names_);
             for (size_t index = 0; index < old_key_.size(); ++index) {
-                if (name == old_key_[index].name) old_values_[index] = &value;
+                if (same(name, old_key_[index].name)) old_values_[index] = &value;
             }
         }
         return std::none_of(old_values_.begin(), old_values_.end(), is_null);
@@ -143,7 +143,7 @@ class ImageJudge {
 
     bool has_same_key(const ImagePlan& plan) const {
         for (size_t index = 0; index < old_values_.size(); ++index) {
-            if (old_values_[index]->json != values_[plan.key.at(index)]->json) return false;
+            if (!same(old_values_[index]->json, values_[plan.key.at(index)]->json)) return false;
         }
         return reads_keys_alike_;
     }

@@ -33,8 +33,8 @@ struct Value {
     Text content() const { return {json.data() + 1, json.size() - 2}; }
 
     // The plain text of a scalar, as docs/types.md defines it.
-    Text plain_text(std::string& scratch) const {
-        if (kind != Kind::string) return json == "-0"sv ? "0"sv : json;
+    REPLAY_INLINE Text plain_text(std::string& scratch) const {
+        if (kind != Kind::string) return same(json, "-0") ? "0"sv : json;
         return has_escape ? unescaped(content(), scratch) : content();
     }
 
@@ -77,12 +77,12 @@ class Document {
   private:
     // Each step returns the end of what it read, or null to refuse the text.
 
-    static const char* skip_space(const char* at, const char* end) {
+    REPLAY_INLINE static const char* skip_space(const char* at, const char* end) {
         while (at < end && *at <= ' ' && (*at == ' ' || *at == '\n' || *at == '\r' || *at == '\t')) ++at;
         return at;
     }
 
-    static const char* digits(const char* at, const char* end) {
+    REPLAY_INLINE static const char* digits(const char* at, const char* end) {
         const char* start = at;
         for (; end - at >= 8; at += 8) {
             const uint64_t offsets = eight_bytes(at) ^ strings::kOnes * '0';
@@ -95,7 +95,7 @@ class Document {
         return at == start ? nullptr : at;
     }
 
-    static const char* number(const char* at, const char* end, Kind& kind) {
+    REPLAY_INLINE static const char* number(const char* at, const char* end, Kind& kind) {
         const char* start = at;
         at += *at == '-';
         at = at < end && *at == '0' ? at + 1 : digits(at, end);
@@ -108,12 +108,12 @@ class Document {
         return at && static_cast<size_t>(at - start) <= kLongestNumber ? at : nullptr;
     }
 
-    static const char* word(const char* at, const char* end, Text expected) {
+    REPLAY_INLINE static const char* word(const char* at, const char* end, Text expected) {
         Text rest = between(at, end);
         return skip(rest, expected) ? rest.data() : nullptr;
     }
 
-    static const char* scalar(const char* at, const char* end, Value& value) {
+    REPLAY_INLINE static const char* scalar(const char* at, const char* end, Value& value) {
         if (*at == '"') {
             value.kind = Kind::string;
             at = closing_quote(at + 1, end, value.has_escape);
@@ -125,7 +125,7 @@ class Document {
     }
 
     // With its colon.
-    static const char* name(const char* at, const char* end, Value& value) {
+    REPLAY_INLINE static const char* name(const char* at, const char* end, Value& value) {
         const char* quote = at < end && *at == '"' ? closing_quote(at + 1, end, value.name_has_escape) : nullptr;
         if (!quote) return nullptr;
         value.name = between(at + 1, quote);

@@ -9,11 +9,11 @@ namespace strings {
 constexpr uint64_t kOnes = 0x0101010101010101, kHighBits = 0x8080808080808080;
 
 // The lowest bit that is set lies in the first byte that is a quote, a backslash, a control character or not ASCII.
-inline uint64_t special_bytes(uint64_t word) {
+REPLAY_INLINE uint64_t special_bytes(uint64_t word) {
     return (((word ^ kOnes * 0x02) - kOnes * 0x21) | ((word ^ kOnes * '\\') - kOnes) | word) & kHighBits;
 }
 
-inline size_t first_marked_byte(uint64_t marks) {
+REPLAY_INLINE size_t first_marked_byte(uint64_t marks) {
 #if defined(__GNUC__)
     return static_cast<size_t>(__builtin_ctzll(marks)) / 8;
 #else
@@ -21,7 +21,7 @@ inline size_t first_marked_byte(uint64_t marks) {
 #endif
 }
 
-inline const char* next_special(const char* at, const char* end) {
+REPLAY_INLINE const char* next_special(const char* at, const char* end) {
     for (; end - at >= 8; at += 8) {
         if (const uint64_t marks = special_bytes(eight_bytes(at))) return at + first_marked_byte(marks);
     }
@@ -93,7 +93,7 @@ inline const char* closing_quote_after_special(const char* at, const char* end, 
 }  // namespace strings
 
 // Of the string whose content starts here. Null unless it is strict JSON in UTF-8.
-inline const char* closing_quote(const char* at, const char* end, bool& has_escape) {
+REPLAY_INLINE const char* closing_quote(const char* at, const char* end, bool& has_escape) {
     at = strings::next_special(at, end);
     return at < end && *at == '"' ? at : strings::closing_quote_after_special(at, end, has_escape);
 }

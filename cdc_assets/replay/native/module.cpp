@@ -1,6 +1,8 @@
 // The replay's compiled module. `_native.pyi` says what each name does.
 #include "debezium.hpp"
 #include "image_columns.hpp"
+#include "row_reader.hpp"
+#include "row_writer.hpp"
 #include "vectors.hpp"
 
 PYBIND11_MODULE(_native, module) {
@@ -16,5 +18,8 @@ PYBIND11_MODULE(_native, module) {
         .def("hand_over", &DebeziumReader::hand_over);
     module.def("judge_images", &judge_images);
     module.def("read_columns", &read_columns);
+    module.def("as_rows", &as_rows);
+    module.def("as_columns", &as_columns);
+    module.def("ranks", &ranks);
     module.def("hashes", &hashes);
 }

@@ -38,17 +38,17 @@ struct FixedPoint {
     static std::optional<FixedPoint> in(Text text) {
         FixedPoint number{skip(text, "-"), take_digits(text), {}};
         if (skip(text, ".") && (number.fraction = take_digits(text)).empty()) return {};
-        if (!text.empty() || number.whole.empty() || without_leading_zeros(number.whole) != number.whole) return {};
+        if (!text.empty() || number.whole.empty() || (number.whole[0] == '0' && number.whole.size() > 1)) return {};
         return number;
     }
 
     bool is_negative_zero() const {
-        return is_negative && whole == "0" && fraction.find_first_not_of('0') == Text::npos;
+        return is_negative && same(whole, "0") && fraction.find_first_not_of('0') == Text::npos;
     }
 
     // The scale is at most the precision, and that is at most 38.
     std::optional<Wide> unscaled(size_t precision, size_t scale) const {
-        if (fraction.size() > scale || (whole != "0" && whole.size() > precision - scale)) return {};
+        if (fraction.size() > scale || (!same(whole, "0") && whole.size() > precision - scale)) return {};
         Wide number;
         for (char digit : whole) number.shift_in(10, static_cast<uint64_t>(digit - '0'));
         for (char digit : fraction) number.shift_in(10, static_cast<uint64_t>(digit - '0'));

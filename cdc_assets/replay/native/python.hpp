@@ -51,9 +51,7 @@ class Borrowed {
 
     template <typename Item>
     Item item(size_t index) const {
-        Item item;
-        std::memcpy(&item, text().data() + index * sizeof(Item), sizeof(Item));
-        return item;
+        return load<Item>(text().data() + index * sizeof(Item));
     }
 
   private:
@@ -76,18 +74,16 @@ class Buffer {
     void clear() { size_ = 0; }
 
     // Returns the new bytes, which the caller must fill.
-    char* extend(size_t count) {
+    REPLAY_INLINE char* extend(size_t count) {
         if (!data_ || count > room_ - size_) reserve(std::max(size_ + count, 2 * room_));
         return data_ + std::exchange(size_, size_ + count);
     }
 
-    void append(Text text) {
-        if (!text.empty()) std::memcpy(extend(text.size()), text.data(), text.size());
-    }
+    REPLAY_INLINE void append(Text text) { copy(extend(text.size()), text); }
 
     template <typename Item>
-    void push(Item item) {
-        std::memcpy(extend(sizeof item), &item, sizeof item);
+    REPLAY_INLINE void push(Item item) {
+        store(extend(sizeof item), item);
     }
 
     void reserve(size_t room) {

@@ -8,22 +8,68 @@
 #include <string>
 #include <string_view>
 
+// For the few lines that run for every byte or value. Compilers otherwise stop inlining in so large a unit.
+#if defined(__GNUC__)
+#define REPLAY_INLINE inline __attribute__((always_inline))
+#else
+#define REPLAY_INLINE inline
+#endif
+
 namespace replay {
 
 using Text = std::string_view;
 using namespace std::string_view_literals;
 
+template <typename Item>
+REPLAY_INLINE Item load(const char* at) {
+    Item item;
+    std::memcpy(&item, at, sizeof item);
+    return item;
+}
+
+template <typename Item>
+REPLAY_INLINE void store(char* at, Item item) {
+    std::memcpy(at, &item, sizeof item);
+}
+
+// Most texts are so short that a call to the library would cost more than the work.
+REPLAY_INLINE bool same(Text one, Text other) {
+    const size_t size = one.size();
+    const char *a = one.data(), *b = other.data();
+    if (size != other.size()) return false;
+    if (size > 16) return std::memcmp(a, b, size) == 0;
+    if (size >= 8) return !std::memcmp(a, b, 8) && !std::memcmp(a + size - 8, b + size - 8, 8);
+    if (size >= 4) return !std::memcmp(a, b, 4) && !std::memcmp(a + size - 4, b + size - 4, 4);
+    return size == 0 || (a[0] == b[0] && a[size / 2] == b[size / 2] && a[size - 1] == b[size - 1]);
+}
+
+// Returns the end of the copy.
+REPLAY_INLINE char* copy(char* to, Text text) {
+    const size_t size = text.size();
+    const char* from = text.data();
+    if (size > 16) {
+        std::memcpy(to, from, size);
+    } else if (size >= 8) {
+        std::memcpy(to, from, 8), std::memcpy(to + size - 8, from + size - 8, 8);
+    } else if (size >= 4) {
+        std::memcpy(to, from, 4), std::memcpy(to + size - 4, from + size - 4, 4);
+    } else if (size) {
+        to[0] = from[0], to[size / 2] = from[size / 2], to[size - 1] = from[size - 1];
+    }
+    return to + size;
+}
+
 // The first byte is the lowest on every machine. Compilers make one load of this.
-inline uint64_t four_bytes(const char* at) {
+REPLAY_INLINE uint64_t four_bytes(const char* at) {
     const auto* bytes = reinterpret_cast<const unsigned char*>(at);
     return uint32_t{bytes[0]} | uint32_t{bytes[1]} << 8 | uint32_t{bytes[2]} << 16 | uint32_t{bytes[3]} << 24;
 }
 
-inline uint64_t eight_bytes(const char* at) { return four_bytes(at) | four_bytes(at + 4) << 32; }
+REPLAY_INLINE uint64_t eight_bytes(const char* at) { return four_bytes(at) | four_bytes(at + 4) << 32; }
 
-inline Text between(const char* start, const char* end) { return {start, static_cast<size_t>(end - start)}; }
+REPLAY_INLINE Text between(const char* start, const char* end) { return {start, static_cast<size_t>(end - start)}; }
 
-inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
+REPLAY_INLINE bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 inline bool is_control(char c) { return static_cast<unsigned char>(c) < 0x20; }
 
@@ -33,14 +79,14 @@ inline int hex_digit(char c) {
 }
 
 // Takes the prefix off, if the text has it.
-inline bool skip(Text& text, Text prefix) {
-    if (text.size() < prefix.size() || Text(text.data(), prefix.size()) != prefix) return false;
+REPLAY_INLINE bool skip(Text& text, Text prefix) {
+    if (text.size() < prefix.size() || !same(Text(text.data(), prefix.size()), prefix)) return false;
     text.remove_prefix(prefix.size());
     return true;
 }
 
 // Takes the leading digits off, and returns them.
-inline Text take_digits(Text& text) {
+REPLAY_INLINE Text take_digits(Text& text) {
     size_t count = 0;
     while (count < text.size() && is_digit(text[count])) ++count;
     const Text digits(text.data(), count);
@@ -48,8 +94,9 @@ inline Text take_digits(Text& text) {
     return digits;
 }
 
-inline bool are_digits(Text text, size_t most) {
-    return !text.empty() && text.size() <= most && std::all_of(text.begin(), text.end(), is_digit);
+REPLAY_INLINE bool are_digits(Text text, size_t most) {
+    const size_t count = take_digits(text).size();
+    return text.empty() && count > 0 && count <= most;
 }
 
 inline Text without_leading_zeros(Text digits) {
@@ -58,14 +105,14 @@ inline Text without_leading_zeros(Text digits) {
 }
 
 // Of at most 19 digits.
-inline uint64_t value_of(Text digits) {
+REPLAY_INLINE uint64_t value_of(Text digits) {
     uint64_t value = 0;
     for (char digit : digits) value = value * 10 + static_cast<uint64_t>(digit - '0');
     return value;
 }
 
 // Only an integer's own spelling counts: no plus, no leading zero, no negative zero. The least int64 is left out.
-inline std::optional<int64_t> integer_in(Text text) {
+REPLAY_INLINE std::optional<int64_t> integer_in(Text text) {
     const bool is_negative = skip(text, "-");
     if (!are_digits(text, 19) || (text[0] == '0' && (is_negative || text.size() > 1))) return {};
     const uint64_t magnitude = value_of(text);

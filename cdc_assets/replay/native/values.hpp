@@ -64,8 +64,8 @@ class ValueReader {
                 cell.text = text;
                 return true;
             case Form::boolean:
-                cell.integer = text == "true"sv || text == "t"sv || text == "1"sv;
-                return cell.integer || text == "false"sv || text == "f"sv || text == "0"sv;
+                cell.integer = same(text, "true") || same(text, "t") || same(text, "1");
+                return cell.integer || same(text, "false") || same(text, "f") || same(text, "0");
             case Form::integer:
                 return read_integer(text, cell);
             case Form::count:
