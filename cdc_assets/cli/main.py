@@ -10,6 +10,7 @@ import typer
 
 from cdc_assets.cli.terminal import fail
 from cdc_assets.contract.errors import CdcError
+from cdc_assets.contract.work import collect_garbage_seldom
 
 # Subcommand -> "module:attribute" in this package. Only the one that is called is imported, to keep start-up short.
 _COMMANDS = {
@@ -26,7 +27,6 @@ _COMMANDS = {
     "hist-union": "hist_union:app",
     "impact": "impact:app",
 }
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 def build_app(names: list[str]) -> typer.Typer:
@@ -47,10 +47,9 @@ def build_app(names: list[str]) -> typer.Typer:
 
 
 def main() -> None:
-    # numpy's threads would only spin, and searching imported modules for garbage takes a tenth of a small run.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's threads would only spin
+    collect_garbage_seldom()
+    atexit.register(gc.freeze)  # which spares a last search
     called = [name for name in sys.argv[1:2] if name in _COMMANDS]
     try:
         build_app(called or list(_COMMANDS))(prog_name="cdc-assets")

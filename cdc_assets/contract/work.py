@@ -1,5 +1,6 @@
 """What the engine and the replay are both handed: kept files, and a way to run tasks."""
 
+import gc
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,6 +8,11 @@ from typing import Protocol, TypeVar
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
+
+
+def collect_garbage_seldom() -> None:
+    """For a process of our own. Searching the imported modules for garbage would take a tenth of a small run."""
+    gc.set_threshold(100_000)
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,7 +12,11 @@ from cdc_assets.contract.sql import literal, parquet_scan
 from cdc_assets.contract.work import InlineWorkers, Workers
 from cdc_assets.release.sessions import LocalSessions, Sessions
 
-_ROW_GROUP_ROWS = 61_440  # half of DuckDB's default, since every thread buffers one for each open file
+# Row groups are half of DuckDB's default, since every thread buffers one for each open file. A column with many
+# values gains nothing from a dictionary, so it is given up early.
+_OPTIONS = (
+    "format parquet, parquet_version v2, row_group_size 61440, dictionary_size_limit 512, write_bloom_filter false"
+)
 
 
 @cache
@@ -58,9 +62,7 @@ class DuckDbBackend:
 
     def write(self, query: str, folder: Path, *, durable: bool = False, by_slice: bool = False) -> None:
         folder.mkdir(parents=True)
-        options = f"format parquet, row_group_size {_ROW_GROUP_ROWS}"
-        options += ", compression zstd, compression_level 1, parquet_version v2" if durable else ", compression snappy"
-        options += "" if durable else ", dictionary_size_limit 1024, write_bloom_filter false"
+        options = f"{_OPTIONS}, compression {'zstd, compression_level 1' if durable else 'lz4'}"
         options += ", partition_by (slice)" if by_slice else ""
         target = folder if by_slice else folder / "data.parquet"
         self._connection.execute(f"copy ({query}) to {literal(str(target))} ({options})")

@@ -12,6 +12,7 @@ from cdc_assets.engine.backend import sql_text
 from cdc_assets.engine.typing_sql import TypingSql
 
 _PUBLISHED = "format parquet, compression zstd, compression_level 1, row_group_size 61440, write_bloom_filter false"
+_KEPT = f"{_PUBLISHED}, parquet_version v2, dictionary_size_limit 512"
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ def render_slice(db: DuckDBPyConnection, task: SliceTask) -> RenderedSlice:
     history = bench.copy(db, sql.history())[0] if task.has_history else None
     replaced = bench.copy(db, sql.replaced_keys())[0] if task.replaces_rows else None
     state = sql_text("row_state").replace("$generation", str(task.generation)).replace("$table", literal(task.table))
-    row_state, state_count = bench.copy(db, state, f"{_PUBLISHED}, parquet_version v2")
+    row_state, state_count = bench.copy(db, state, _KEPT)
     [(unfilled_changes,)] = db.execute(sql.unfilled_counts()).fetchall()
     return RenderedSlice(rows, history, row_state if state_count else None, replaced, unfilled_changes)
 

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from cdc_assets.contract.errors import CdcError
 from cdc_assets.contract.rules import Rules
-from cdc_assets.contract.work import Result, Task
+from cdc_assets.contract.work import Result, Task, collect_garbage_seldom
 
 _GIGABYTE = 10**9
 _WORKER_BYTES = 450 * 10**6
@@ -84,7 +84,7 @@ class ProcessWorkers:
                 from loky import ProcessPoolExecutor  # unlike multiprocessing, it needs no __main__ guard in a script
 
                 self._pool = ProcessPoolExecutor(
-                    self._worker_count, initializer=_end_with_parent, initargs=(os.getpid(),), env=_WORKER_ENVIRONMENT
+                    self._worker_count, initializer=_start_worker, initargs=(os.getpid(),), env=_WORKER_ENVIRONMENT
                 )
             return _results(self._pool.map(function, tasks))
 
@@ -103,13 +103,13 @@ def _results(results: Iterator[Result]) -> Iterator[Result]:
         raise CdcError("A worker process was killed.", remedy) from None
 
 
-def _end_with_parent(parent_id: int) -> None:
-    """A killed run gives up the store's lock, so its workers must not go on writing there."""
-
-    def watch() -> None:
+def _start_worker(parent_id: int) -> None:
+    def end_with_parent() -> None:
+        """A killed run gives up the store's lock, so its workers must not go on writing there."""
         while os.getppid() == parent_id:
             time.sleep(0.1)
         os._exit(1)
 
+    collect_garbage_seldom()
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()
+    threading.Thread(target=end_with_parent, daemon=True).start()
