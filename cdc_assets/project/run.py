@@ -12,6 +12,7 @@ import duckdb
 import msgspec
 
 from cdc_assets.contract.errors import CdcError
+from cdc_assets.contract.native import native_module
 from cdc_assets.contract.observer import Observer
 from cdc_assets.contract.reports import Outcome, Rows
 from cdc_assets.contract.seal import DamagedRecord, load_record, save_record
@@ -34,6 +35,10 @@ from cdc_assets.verify.pinned_diff import PINNED, check_pin
 from cdc_assets.verify.verdict import Verdict
 
 _POOL_PAYS_FROM_BYTES = 24 * 10**6
+_WITHOUT_NATIVE = (
+    "The compiled readers are not in use, so this run is slower. "
+    "They are built if a C++ compiler is there when cdc-assets is installed."
+)
 
 
 class NotBuilt(CdcError):
@@ -190,6 +195,8 @@ def open_run(
             if sum(file.size for file in inputs.files) >= _POOL_PAYS_FROM_BYTES:
                 workers = pool = ProcessWorkers(budget.worker_count)
                 stack.callback(pool.close)
+                if not all(map(native_module, ("cdc_assets.formats", "cdc_assets.replay"))):
+                    observer.note(_WITHOUT_NATIVE)
         engine = Engine(rules, inputs.files, folders, backend, workers, observer, full, as_of)
         comparer = Comparer(connection, backend.sessions if rules.engine == "spark" else None)
         yield Run(store, inputs, engine, comparer, observer, own / "replay")
