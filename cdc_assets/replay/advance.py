@@ -6,7 +6,7 @@ from functools import reduce
 
 from cdc_assets.contract.work import KeptFile, Workers
 from cdc_assets.replay.account import Account
-from cdc_assets.replay.assembly import AssemblyTask
+from cdc_assets.replay.assembly_task import AssemblyTask
 from cdc_assets.replay.columns import lay_out
 from cdc_assets.replay.fold_task import Folded
 from cdc_assets.replay.folding import Folding

@@ -29,6 +29,7 @@ from cdc_assets.replay.columnar.vectors import (
     mixed,
     numbers,
     ranks,
+    rows_of_greatest,
     same,
     take,
     where,
@@ -95,7 +96,7 @@ class _Groups:
 
         self._positions = pa.concat_arrays([members["position"], markers["position"]])
         self._ranks = ranks(self._positions)
-        self._top_row = _rows_of_greatest(of_member, self._ranks[: len(members)], self._count)
+        self._top_row = rows_of_greatest(of_member, self._ranks[: len(members)], self._count)
 
     def are_unambiguous(self) -> Mask:
         """Whether each group is one transaction, with a position, of which no copies disagree."""
@@ -194,7 +195,7 @@ class _Groups:
         links = self._members["link"]
         columns = (
             take(self._positions, self._top_row[groups]),
-            take(links, _rows_of_greatest(self._of_member, ranks(links), self._count)[groups]),
+            take(links, rows_of_greatest(self._of_member, ranks(links), self._count)[groups]),
             as_column(self._time[groups], self._time[groups] != _NO_TIME),
             take(self._names, np.where(groups < len(self._names), groups, ABSENT)),
         )
@@ -211,9 +212,3 @@ class _Groups:
             Numbered(series, number, name, (position or top) if top else START, False)
             for series, number, name, position, top in zip(*columns, tops, strict=True)
         ]
-
-
-def _rows_of_greatest(groups: Ints, values: Ints, count: int) -> Ints:
-    """For each group, a row that has its greatest value."""
-    rows = np.flatnonzero(values == greatest_by(groups, values, count, 0)[groups])
-    return greatest_by(groups[rows], rows, count, ABSENT)

@@ -82,9 +82,9 @@ class Past:
 class IntakeTask:
     job: Job
     files: Sequence[KeptFile]
-    """With none, the task takes in the held records."""
     shard_count: int
     past: Past | None
+    takes_held: bool
 
 
 @dataclass
@@ -109,9 +109,9 @@ def plan_intake(job: Job, files: Sequence[KeptFile], past: Past | None) -> list[
             room = task_size
         groups[-1].append(file)
         room -= size
-    if past and past.held:
-        groups.append([])
-    return [IntakeTask(job, group, total // SHARD_BYTES + 1, past) for group in groups]
+    takes_held, shard_count = bool(past and past.held), total // SHARD_BYTES + 1
+    groups = groups or ([[]] if takes_held else [])
+    return [IntakeTask(job, group, shard_count, past, takes_held and group is groups[-1]) for group in groups]
 
 
 @without_cycle_search()
@@ -121,7 +121,7 @@ def take_in(task: IntakeTask) -> Intake | Redo:
         for is_copy in (False, True):
             for batch in task.job.reader.read([file for file in task.files if file.is_copy == is_copy]):
                 taker.take_new(batch, is_copy)
-        if task.past and not task.files:
+        if task.past and task.takes_held:
             taker.take_held(task.past)
         return taker.finish()
     except Redo as redo:

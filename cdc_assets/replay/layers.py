@@ -79,7 +79,7 @@ def add_layers(stacks: dict[str, Stack], tasks: list[PartTask], workers: Workers
     for task in tasks:
         if room <= 0:
             bundles.append([])
-            room = _PART_BYTES // 4
+            room = _PART_BYTES // 2
         bundles[-1].append(task)
         room -= sum(file.size for file in task.sources) + sum(path.stat().st_size // 8 for path in task.ended)
     layers: dict[str, Layer] = {}

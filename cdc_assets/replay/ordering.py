@@ -7,7 +7,8 @@ from pathlib import Path
 from cdc_assets.contract.reasons import Reason
 from cdc_assets.contract.reports import Problem
 from cdc_assets.contract.work import Workers
-from cdc_assets.replay.assembly import Assembly, AssemblyTask, assemble
+from cdc_assets.replay.assembly import assemble
+from cdc_assets.replay.assembly_task import Assembly, AssemblyTask
 from cdc_assets.replay.findings import Finding
 from cdc_assets.replay.job import Redo
 from cdc_assets.replay.points import NEVER, Point, at

@@ -10,12 +10,14 @@ import pyarrow.compute as pc
 import zstandard
 
 from cdc_assets.replay.columnar.frames import Frame, concatenated
+from cdc_assets.replay.columnar.row_form import as_frame, as_rows, head_of
 from cdc_assets.replay.columnar.vectors import Ints, encode, flags, greatest_by, least_by, take, where
 from cdc_assets.replay.job import slots_of
 from cdc_assets.replay.pieces import NO_PIECES, PIECES
 
-_BLOCK_PIECES = 160
-_BLOCKS_HELD = 256
+_BLOCK_PIECES = 64
+_BLOCKS_HELD = 512
+_HEAD_SIZE = head_of(PIECES).itemsize
 _SLOT, _OFFSET = np.dtype("<u4"), np.dtype("<u8")
 
 
@@ -23,10 +25,14 @@ def write_pieces(path: Path, pieces: Frame) -> None:
     """The file holds the blocks, their offsets, each piece's slot, and the number of pieces."""
     slots = slots_of(pieces["key"]).astype(_SLOT)
     order = slots.argsort(kind="stable")
-    ordered = take(pieces, order)
+    heads, bodies, bounds = as_rows(pieces, order)
     compress = zstandard.ZstdCompressor(level=1, write_checksum=True).compress
-    starts = range(0, len(pieces), _BLOCK_PIECES)
-    blocks = [compress(ordered.slice(start, _BLOCK_PIECES).serialize()) for start in starts]
+    blocks = []
+    for start in range(0, len(pieces), _BLOCK_PIECES):
+        end = min(start + _BLOCK_PIECES, len(pieces))
+        blocks.append(
+            compress(b"".join([heads[start * _HEAD_SIZE : end * _HEAD_SIZE], bodies[bounds[start] : bounds[end]]]))
+        )
     offsets = np.cumsum([0, *map(len, blocks)]).astype(_OFFSET)
     with path.open("wb") as file:
         file.writelines([*blocks, offsets.tobytes(), slots[order].tobytes(), len(pieces).to_bytes(8)])
@@ -80,12 +86,17 @@ class _RowFile:
         numbers, blocks = np.unique(indexes // _BLOCK_PIECES, return_inverse=True)
         picked = [NO_PIECES]
         for start in range(0, len(numbers), _BLOCKS_HELD):
-            held = concatenated([self._block(number) for number in numbers[start : start + _BLOCKS_HELD].tolist()])
+            held = self._blocks(numbers[start : start + _BLOCKS_HELD].tolist())
             own = slice(*blocks.searchsorted([start, start + _BLOCKS_HELD]))
             places = (blocks[own] - start) * _BLOCK_PIECES + indexes[own] % _BLOCK_PIECES
             picked.append(held if len(places) == len(held) else take(held, places))
         return concatenated(picked[1:] or picked)
 
-    def _block(self, number: int) -> Frame:
-        data = self._decompress(self._data[self._offsets[number] : self._offsets[number + 1]])
-        return pa.ipc.read_record_batch(pa.py_buffer(data), PIECES)
+    def _blocks(self, numbers: list[int]) -> Frame:
+        heads, bodies = [], []
+        for number in numbers:
+            block = memoryview(self._decompress(self._data[self._offsets[number] : self._offsets[number + 1]]))
+            heads_size = min(_BLOCK_PIECES, len(self.slots) - number * _BLOCK_PIECES) * _HEAD_SIZE
+            heads.append(block[:heads_size])
+            bodies.append(block[heads_size:])
+        return as_frame(memoryview(b"".join(heads)), memoryview(b"".join(bodies)), PIECES)

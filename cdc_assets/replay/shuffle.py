@@ -78,6 +78,7 @@ class Shard:
         wanted = range(shards, shards + 1) if isinstance(shards, int) else shards
         self._pieces = [piece for path in paths for piece in _find_pieces(path, wanted)]
         self.size = sum(piece.size for piece in self._pieces)
+        self.row_count = sum(len(piece.heads) for piece in self._pieces) // head_of(schema).itemsize
 
     def frames(self) -> Iterator[Frame]:
         """Small pieces are joined, since each frame has a cost of its own."""

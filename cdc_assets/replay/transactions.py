@@ -68,13 +68,14 @@ class Transaction:
         self.is_framed = self.interleaved = False
         self.commit = NOWHERE
 
-    def add(self, event: Member) -> None:
+    def add(self, event: Member, count: int = 1) -> None:
+        """It may stand for a count of distinct events."""
         identity = event.identity
         if identity in self.links:
             self.links[identity] = least(self.links[identity], event.link)
         else:
             self.links[identity] = event.link
-            self.observed[event.table] = self.observed.get(event.table, 0) + 1
+            self.observed[event.table] = self.observed.get(event.table, 0) + count
         if event.position and event.position > self.top:
             self.top = event.position
         if event.time != self.time:
@@ -85,6 +86,10 @@ class Transaction:
             self.is_framed = True
         if event.interleaved:
             self.interleaved = True
+
+    @property
+    def size(self) -> int:
+        return sum(self.observed.values())
 
     @property
     def awaits_end(self) -> bool:
@@ -150,14 +155,12 @@ class Transaction:
         touched = [table for table in observed | (declared or {}) if table in scope]
         if declared is None:
             totals = [end.total for end in self.ends if end.total is not None]
-            if self.ends and not totals and self.at_least > len(self.links):
+            if self.ends and not totals and self.at_least > self.size:
                 totals = [self.at_least]
-            if totals and (total := max(totals)) != len(self.links):
+            if totals and (total := max(totals)) != self.size:
                 if not self.links:
                     return touched, Flaw(Reason.GAP_IN_LOG, {}, False)
-                return touched, Flaw(
-                    Reason.INCOMPLETE_TRANSACTION, dict.fromkeys(touched, (total, len(self.links))), True
-                )
+                return touched, Flaw(Reason.INCOMPLETE_TRANSACTION, dict.fromkeys(touched, (total, self.size)), True)
         elif any(declared.get(table, 0) != observed.get(table, 0) for table in touched):
             counts = {table: (declared.get(table, 0), observed.get(table, 0)) for table in touched}
             return touched, Flaw(Reason.INCOMPLETE_TRANSACTION, dict(counts), False)
@@ -202,11 +205,11 @@ class Transactions:
             ][1]
         return self._open.get(name) or self._open.setdefault(name, Transaction(name))
 
-    def add(self, event: Member) -> None:
+    def add(self, event: Member, count: int = 1) -> None:
         if event.transaction is None:
             self._add_lone(event)
         else:
-            self.named(event.transaction, event.position).add(event)
+            self.named(event.transaction, event.position).add(event, count)
 
     def _add_lone(self, event: Member) -> None:
         """An event without an id is a transaction of its own, together with its copies."""

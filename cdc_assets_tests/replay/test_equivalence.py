@@ -7,7 +7,18 @@ from random import Random
 
 import pytest
 
-from cdc_assets.replay import advance, assembly, compaction, fold, intake, ordering, overflow, sharding, shuffle
+from cdc_assets.replay import (
+    advance,
+    assembly,
+    compaction,
+    fold,
+    intake,
+    large_transactions,
+    ordering,
+    overflow,
+    sharding,
+    shuffle,
+)
 from cdc_assets.replay.reading import usual_images
 from cdc_assets_tests.properties.cases import make_case, producer_for, seeds, shown_on_failure
 from cdc_assets_tests.properties.faults import damage, nonsense, random_choices
@@ -37,6 +48,7 @@ def make_everything_small(patch, random):
     patch.setattr(shuffle, "FRAME_BYTES", random.choice([2_000, 10**6]))
     take_short_ways(patch, random.choice([0, 0, 0, 3]))
     use_compiled(patch, random.random() < 0.7)  # so that a state passes between runs with it and without
+    patch.setattr(large_transactions, "MOST_MEMBERS", random.choice([10, 10**6, 10**6]))
     patch.setattr(overflow, "LOT_BYTES", random.choice([1_000, 10**6, 10**6]))
     patch.setattr(overflow, "WINDOW_EVENTS", 2)
     patch.setattr(advance, "FEW_RECORDS", 0)

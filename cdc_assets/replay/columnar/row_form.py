@@ -41,7 +41,7 @@ def as_rows(frame: Frame, order: Ints) -> tuple[memoryview, memoryview, Ints]:
     letters = _letters(frame.schema)
     if native := compiled():
         heads, bodies, offsets = native.as_rows(frame.columns, letters, order)
-        return heads, bodies, np.frombuffer(offsets, np.int64)
+        return memoryview(heads), memoryview(bodies), np.frombuffer(offsets, np.int64)
     filled, texts = np.zeros(len(frame), _head(letters)), []
     for place, (column, letter) in enumerate(zip(frame.columns, letters, strict=True)):
         filled["given"] |= given(column).astype(np.uint32) << place

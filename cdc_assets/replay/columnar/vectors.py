@@ -166,6 +166,12 @@ def greatest_by(groups: Ints, values: Ints, group_count: int, start: int) -> Int
     return greatest
 
 
+def rows_of_greatest(groups: Ints, values: Ints, group_count: int) -> Ints:
+    """For each group, a row that has its greatest value. No value is negative."""
+    rows = np.flatnonzero(values == greatest_by(groups, values, group_count, 0)[groups])
+    return greatest_by(groups[rows], rows, group_count, ABSENT)
+
+
 def any_by(groups: Ints, mask: Mask, group_count: int) -> Mask:
     found = np.zeros(group_count, np.bool_)
     found[groups[mask]] = True
