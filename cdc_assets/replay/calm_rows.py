@@ -73,11 +73,8 @@ class _Steps:
         self._kinds = [_kind_of_event(event, images) for event in chains.examples]
         self._indexes, self._codes = chains.indexes, chains.kinds
         """Into the sources, and into the kinds."""
-        self._keys, self._finds_live, self._ends_commit = (
-            chains.starts_key.cumsum() - 1,
-            chains.finds_live,
-            chains.ends_commit,
-        )
+        self._keys = chains.starts_key.cumsum() - 1
+        self._finds_live, self._ends_commit = chains.finds_live, chains.ends_commit
         self.earlier = earlier
         if len(earlier):
             self._put_earlier_first(take(self._sources["key"], chains.indexes[chains.starts_key]), images)
@@ -98,11 +95,14 @@ class _Steps:
     def _put_earlier_first(self, key_texts: pa.Array, images: Images) -> None:
         keys = numbers(pc.index_in(self.earlier["key"], value_set=key_texts), ABSENT)
         self.earlier, keys = where(self.earlier, keys != ABSENT), keys[keys != ABSENT]
-        roles, (codes, kinds) = numbers(self.earlier["role"]), _kinds_of_pieces(self.earlier, images)
+        roles = numbers(self.earlier["role"])
+        codes, kinds = _kinds_of_pieces(self.earlier, images)
         is_live_row = (roles == _WRITTEN) & ~any_by(keys, roles == _REMOVED, len(key_texts))[keys]
-        turns = np.concatenate([roles != _CARRIED, np.ones(len(self._keys), np.bool_)])  # a removal comes last already
-        order = np.lexsort((turns, np.concatenate([keys, self._keys])))
-        self._keys = np.concatenate([keys, self._keys])[order]
+        # Carried pieces go before the written one. The rest are in order already.
+        is_not_carried = np.concatenate([roles != _CARRIED, np.ones(len(self._keys), np.bool_)])
+        every_key = np.concatenate([keys, self._keys])
+        order = np.lexsort((is_not_carried, every_key))
+        self._keys = every_key[order]
         self._indexes = np.concatenate([len(self._sources) + np.arange(len(keys)), self._indexes])[order]
         self._codes = np.concatenate([len(self._kinds) + codes, self._codes])[order]
         self._ends_commit = np.concatenate([is_live_row, self._ends_commit])[order]

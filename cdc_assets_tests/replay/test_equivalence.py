@@ -26,6 +26,7 @@ from cdc_assets_tests.properties.source import TABLES, Source
 from cdc_assets_tests.replay.replayer import Replayer, facts
 from cdc_assets_tests.replay_reading.reading import use_compiled
 from cdc_assets_tests.replay_reading.test_agreement import BY_NAME
+from cdc_assets_tests.support import UNAVAILABLE, Log, delete, insert, rules_for, update
 from cdc_assets_tests.support.scenario import load_scenarios, records_of, rules_of
 
 SCENARIOS = {name: each for name, each in load_scenarios().items() if "blocker" not in each}
@@ -94,6 +95,31 @@ def test_nonsense_in_many_runs(tmp_path, monkeypatch, seed):
     begins = random.choice(["snapshot" if "snapshot" in log else "empty"] * 5 + ["empty", "overlapping_snapshot"])
     case = make_case(producer_for(seed), begins, log, random_choices(random), random.sample(TABLES, 1))
     assert_cuts_do_not_count(case, tmp_path, monkeypatch, random, runs=4)
+
+
+@pytest.mark.parametrize("seed", seeds(4))
+def test_rows_made_of_many_partial_images(tmp_path, monkeypatch, seed):
+    random, log, live = Random(seed), Log(), set()
+    rules = rules_for("a") | {"rules": {"deleted_rows": ["keep", "remove"][seed % 2]}}
+    rules["tables"]["public.a"]["history"] = True
+    replayer, names = Replayer(tmp_path, rules), [f"c{number}" for number in range(12)]
+
+    def change():
+        key = random.randrange(6)
+        if key not in live or random.random() < 0.1:
+            live.symmetric_difference_update([key])
+            return insert("a", id=key, **dict.fromkeys(names, "first")) if key in live else delete("a", id=key)
+        given = {name: random.choice([UNAVAILABLE, None, str(random.random())]) for name in random.sample(names, 4)}
+        return update("a", id=key, **given)
+
+    monkeypatch.setattr(advance, "FEW_RECORDS", 0)
+    for _ in range(4):
+        replayer.deliver([record for _ in range(12) for record in log.commit(change(), change(), change())])
+        take_short_ways(monkeypatch, NEVER)
+        plain = replayer.afresh()
+        take_short_ways(monkeypatch, 0)
+        assert facts(replayer.run()) == plain
+    assert plain["problems"] == []
 
 
 @pytest.mark.parametrize("seed", seeds(1))

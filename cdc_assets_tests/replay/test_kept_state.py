@@ -179,6 +179,19 @@ def test_tasks_may_run_elsewhere_and_twice(replayer, log):
     assert facts(replayer.deliver([]).run(full=True)) == expected
 
 
+def test_a_small_batch_is_one_task_a_round_so_that_no_worker_must_start(replayer, log):
+    class Counting:
+        def map(self, function, tasks):
+            counts.append(len(tasks))
+            return map(function, tasks)
+
+    records, counts = log.commit(update("a", id=1, v="x", big="y"), insert("b", id=1)), []
+    replayer.deliver(records[:2]).run()
+    replayer.workers = Counting()
+    assert [each.status for each in replayer.deliver(records[2:]).run().table_state] == ["complete", "complete"]
+    assert max(counts) == 1
+
+
 def test_a_fault_is_listed_where_a_stop_of_an_earlier_run_spreads(replayer, log, caplog):
     replayer.rules["rules"] = {"block_scope": "connected_tables"}
     replayer.deliver(log.commit(delete("a", id=9))).run()

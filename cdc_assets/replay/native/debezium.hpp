@@ -81,12 +81,16 @@ class DebeziumReader {
 
     std::vector<py::bytes> take_records(const std::vector<py::bytes>& records, const py::bytes& schema_of_file) {
         const Schema schema = schemas_.of(schema_of_file);
-        Unlocked unlocked;
-        unlocked.lock();
-        std::vector<py::bytes> left;
-        for (const py::bytes& record : records) {
-            if (!take(record, schema, unlocked)) left.push_back(record);
+        const std::vector<Text> texts(records.begin(), records.end());
+        std::vector<size_t> indexes;
+        {
+            Unlocked unlocked;
+            for (size_t index = 0; index < texts.size(); ++index) {
+                if (!take(texts[index], schema, unlocked)) indexes.push_back(index);
+            }
         }
+        std::vector<py::bytes> left;
+        for (size_t index : indexes) left.push_back(records[index]);
         return left;
     }
 

@@ -70,10 +70,8 @@ class Ranking {
     }
 
     static uint64_t sort_key(Text text) {
-        unsigned char bytes[8] = {};
-        copy(reinterpret_cast<char*>(bytes), text.substr(0, 8));
         uint64_t key = 0;
-        for (unsigned char byte : bytes) key = key << 8 | byte;
+        for (size_t at = 0; at < 8; ++at) key = key << 8 | static_cast<unsigned char>(at < text.size() ? text[at] : 0);
         return key;
     }
 
