@@ -40,15 +40,15 @@ class PublishedColumn(msgspec.Struct, frozen=True):
     """The source has a value even in rows that no event has given one."""
 
 
-class Layout(NamedTuple):
+class TableLayout(NamedTuple):
     columns: list[PublishedColumn]
     caveats: set[str]
 
 
-def plan_columns(table: str, rules: TableRules, uses: list[Use], kinds: dict[str, set[str]]) -> Layout:
+def plan_columns(table: str, rules: TableRules, uses: list[Use], kinds: dict[str, set[str]]) -> TableLayout:
     if not uses:
         names = dict.fromkeys([*rules.key, *rules.columns])
-        return Layout(
+        return TableLayout(
             [PublishedColumn(name, published_type(rules.columns.get(name, "VARCHAR"))) for name in names], set()
         )
 
@@ -72,7 +72,7 @@ def plan_columns(table: str, rules: TableRules, uses: list[Use], kinds: dict[str
     _refuse_clashes(table, published)
     named = [(schema, set(schema.names)) for schema in schemas]
     columns = [_column(name, widest(types[name] or ["VARCHAR"]), arrivals[name], named) for name in published]
-    return Layout(columns, caveats)
+    return TableLayout(columns, caveats)
 
 
 def _first(use: Use) -> Moment:

@@ -12,7 +12,7 @@ from cdc_assets.contract.seal import Seal
 from cdc_assets.contract.work import Result, Task
 from cdc_assets.engine.build import Build
 from cdc_assets.engine.carry import Rewind, TableFiles, paths
-from cdc_assets.engine.columns import Layout, Use, plan_columns
+from cdc_assets.engine.columns import TableLayout, Use, plan_columns
 from cdc_assets.engine.rendering import Bench, RenderedSlice, SliceTask, SpliceTask, render_slice, splice
 from cdc_assets.engine.typing_sql import TypingSql
 from cdc_assets.engine.workspace import count_rows
@@ -33,7 +33,7 @@ def build_tables(build: Build, tables: list[str]) -> None:
         build.progress.caveats[table] |= layout.caveats | {f"{Doubt.UNFILLED_COLUMN}:{name}" for name in unfilled}
 
 
-def _earlier_files(build: Build, table: str, layout: Layout) -> TableFiles | None:
+def _earlier_files(build: Build, table: str, layout: TableLayout) -> TableFiles | None:
     earlier = build.earlier.tables.get(table)
     if not earlier or not count_rows(paths([*earlier.rows, *earlier.history])):
         return None
@@ -42,7 +42,7 @@ def _earlier_files(build: Build, table: str, layout: Layout) -> TableFiles | Non
     return earlier
 
 
-def _layout(build: Build, table: str) -> Layout:
+def _layout(build: Build, table: str) -> TableLayout:
     facts = build.progress.facts
     groups = [
         (facts.shapes[g.shape_id], g) for g in build.all_groups if g.table_name == table and g.shape_id is not None
@@ -57,11 +57,11 @@ def _layout(build: Build, table: str) -> Layout:
     return (
         layout
         if applied
-        else Layout(layout.columns, {c for c in layout.caveats if not c.startswith(Doubt.ABSENT_COLUMN)})
+        else TableLayout(layout.columns, {c for c in layout.caveats if not c.startswith(Doubt.ABSENT_COLUMN)})
     )
 
 
-def _write(build: Build, layouts: dict[str, Layout], earlier: dict[str, TableFiles]) -> dict[str, TableFiles]:
+def _write(build: Build, layouts: dict[str, TableLayout], earlier: dict[str, TableFiles]) -> dict[str, TableFiles]:
     bench = Bench(build.workspace.new_folder("tables"))
     bench.folder.mkdir()
     tasks = {table: _slice_tasks(build, bench, table, layout, table in earlier) for table, layout in layouts.items()}
@@ -83,7 +83,7 @@ def _write(build: Build, layouts: dict[str, Layout], earlier: dict[str, TableFil
     }
 
 
-def _slice_tasks(build: Build, bench: Bench, table: str, layout: Layout, replaces_rows: bool) -> list[SliceTask]:
+def _slice_tasks(build: Build, bench: Bench, table: str, layout: TableLayout, replaces_rows: bool) -> list[SliceTask]:
     rules, progress = build.rules, build.progress
     shapes = {shape_id: shape for shape_id, shape in progress.facts.shapes.items() if shape.table_name == table}
     own, keeps_deleted = rules.tables[table], rules.rules.deleted_rows == "keep"

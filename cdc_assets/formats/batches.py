@@ -12,7 +12,7 @@ from xxhash import xxh3_64_intdigest
 
 from cdc_assets.formats.arrays import take, to_arrow
 from cdc_assets.formats.normal import EVENTS, MARKS, Operation
-from cdc_assets.formats.reading import Event, Image, Layout, Mark
+from cdc_assets.formats.reading import Event, Image, ImageLayout, Mark
 from cdc_assets.formats.types.plain import canonical_json
 
 _FINISHED = ("record_id", "position", "transaction_id", "framing", "commits_later", "previous_commit", "committed_at")
@@ -37,7 +37,7 @@ class Events:
     operations: list[Operation]
     befores: list[Image | None]
     afters: list[Image | None]
-    layouts: list[Layout]
+    layouts: list[ImageLayout]
 
     @classmethod
     def of(cls, events: Sequence[Event]) -> Self:

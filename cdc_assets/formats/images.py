@@ -13,7 +13,7 @@ from cdc_assets.contract.rules import TableRules
 from cdc_assets.formats.arrays import json_texts, null_rows, to_arrow
 from cdc_assets.formats.batches import Events
 from cdc_assets.formats.normal import EVENTS, Operation, PartFacts
-from cdc_assets.formats.reading import Layout
+from cdc_assets.formats.reading import ImageLayout
 from cdc_assets.formats.row_plans import RowPlan
 from cdc_assets.formats.table_readers import TableReaders
 
@@ -75,7 +75,7 @@ class ImageReader:
             None if after is None or operation in _WRITES_NO_ROW else tuple(after)
             for operation, after in zip(events.operations, events.afters, strict=True)
         ]
-        alike: dict[tuple[str, Layout, Members | None], list[int]] = defaultdict(list)
+        alike: dict[tuple[str, ImageLayout, Members | None], list[int]] = defaultdict(list)
         for index, likeness in enumerate(zip(events.table_names, events.layouts, members, strict=True)):
             alike[likeness].append(index)
         for (name, layout, names), indices in alike.items():
@@ -94,7 +94,7 @@ class TableImages:
     def note_names(self, *names: Iterable[str]) -> None:
         self._facts.column_names.setdefault(self._table_name, set()).update(*names)
 
-    def read(self, reading: _Reading, indices: list[int], layout: Layout, members: Members | None) -> None:
+    def read(self, reading: _Reading, indices: list[int], layout: ImageLayout, members: Members | None) -> None:
         """`members` are those of each new image, or None for events that write no row."""
         events = reading.events
         befores, afters = ([images[index] for index in indices] for images in (events.befores, events.afters))
@@ -107,7 +107,12 @@ class TableImages:
             self._read_rows(reading, indices, layout, befores, values)
 
     def _read_rows(
-        self, reading: _Reading, indices: list[int], layout: Layout, befores: list[Any], values: dict[str, list[Any]]
+        self,
+        reading: _Reading,
+        indices: list[int],
+        layout: ImageLayout,
+        befores: list[Any],
+        values: dict[str, list[Any]],
     ) -> None:
         plan = self.plan(layout, tuple(values))
         rows = plan.read(values, len(indices))
@@ -133,7 +138,9 @@ class TableImages:
                 zip(*cells, strict=True) if cells else repeat(()), object, len(indices)
             )
 
-    def _read_without_rows(self, reading: _Reading, indices: list[int], layout: Layout, befores: list[Any]) -> None:
+    def _read_without_rows(
+        self, reading: _Reading, indices: list[int], layout: ImageLayout, befores: list[Any]
+    ) -> None:
         values = {name: [before.get(name) if before else None for before in befores] for name in self.readers.key_names}
         for index, before, key in zip(indices, befores, self.readers.old_keys(layout, values), strict=True):
             operation = reading.events.operations[index]
@@ -147,7 +154,7 @@ class TableImages:
                 reading.blame(index, Reason.MISSING_IMAGE)
                 reading.keys[index] = key if operation == _UPDATE else None
 
-    def _settle_key(self, reading: _Reading, index: int, layout: Layout, misfits: list[str]) -> None:
+    def _settle_key(self, reading: _Reading, index: int, layout: ImageLayout, misfits: list[str]) -> None:
         """For an event whose new image alone does not settle its key."""
         events = reading.events
         before = (events.befores[index] if events.operations[index] == _UPDATE else None) or {}

@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from cdc_assets.formats.images import TableImages
-from cdc_assets.formats.reading import Layout
+from cdc_assets.formats.reading import ImageLayout
 from cdc_assets.formats.types.columns import ColumnReader
 from cdc_assets.formats.types.plain import Misfit, parse_json
 from cdc_assets.formats.types.usual_forms import Usual, usual_form
@@ -24,7 +24,7 @@ class NativeColumn(NamedTuple):
 class NativePlan:
     """For the images that have one layout and one list of members."""
 
-    def __init__(self, table: TableImages, layout: Layout, members: Sequence[str]) -> None:
+    def __init__(self, table: TableImages, layout: ImageLayout, members: Sequence[str]) -> None:
         self._table, self._members = table, members
         self._plan = table.plan(layout, tuple(members))
         self._names = list(self._plan.readers)

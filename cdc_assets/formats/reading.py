@@ -33,7 +33,7 @@ class Field(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class ImageLayout:
     """What a record says about its images. Events are batched by a layout's identity, so a reader reuses each."""
 
     fields: Mapping[str, Field] = field(default_factory=dict)
@@ -55,7 +55,7 @@ class Event(msgspec.Struct, gc=False):
     """Sortable, or None if it has none."""
     before: Image | None
     after: Image | None
-    layout: Layout
+    layout: ImageLayout
     transaction_id: str | None = None
     framing: Framing = Framing.LOOSE
     commits_later: bool = False

@@ -10,7 +10,7 @@ import numpy as np
 
 from cdc_assets.contract.caveats import Limit
 from cdc_assets.formats.normal import Column, PartFacts, Shape
-from cdc_assets.formats.reading import Field, Layout
+from cdc_assets.formats.reading import Field, ImageLayout
 from cdc_assets.formats.table_readers import TableReaders
 from cdc_assets.formats.types.columns import Cells, needed_types
 
@@ -27,7 +27,7 @@ class NewRows(NamedTuple):
 
 class RowPlan:
     def __init__(
-        self, table_name: str, readers: TableReaders, layout: Layout, members: Sequence[str], facts: PartFacts
+        self, table_name: str, readers: TableReaders, layout: ImageLayout, members: Sequence[str], facts: PartFacts
     ) -> None:
         self._table_name, self._table_readers, self._layout, self._facts = table_name, readers, layout, facts
         names = (*layout.fields, *members) if layout.describes_table else members

@@ -23,7 +23,7 @@ from cdc_assets.formats.reading import (
     Event,
     Field,
     Image,
-    Layout,
+    ImageLayout,
     Mark,
     ReadMany,
     UnreadableRecord,
@@ -171,7 +171,7 @@ def _read_image(entries: Any) -> tuple[Image | None, _Description]:
 
 
 @lru_cache(maxsize=2048)
-def _layout(old: _Description, new: _Description, describes_table: bool) -> Layout:
+def _layout(old: _Description, new: _Description, describes_table: bool) -> ImageLayout:
     fields = _fields(new)
     may_be_nan = (
         f"{Limit.NAN_AS_NULL}:{name}"
@@ -179,7 +179,7 @@ def _layout(old: _Description, new: _Description, describes_table: bool) -> Layo
         if carried and not carried.is_array and carried.name.startswith(_MAY_BE_NAN)
     )
     caveats = frozenset((Limit.UNCOUNTED_ROWS, *may_be_nan))
-    return Layout(fields, describes_table, caveats=caveats, old_fields=_fields(old))
+    return ImageLayout(fields, describes_table, caveats=caveats, old_fields=_fields(old))
 
 
 def _fields(description: _Description) -> dict[str, Field]:

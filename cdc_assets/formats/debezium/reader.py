@@ -21,7 +21,7 @@ from cdc_assets.formats.debezium.shortcut import Shortcut
 from cdc_assets.formats.debezium.sieve import NativeSieve
 from cdc_assets.formats.normal import Framing, MarkKind, Operation, SnapshotMark
 from cdc_assets.formats.part_writer import PartWriter
-from cdc_assets.formats.reading import Event, Layout, Mark, ReadMany, UnreadableRecord, as_name, log_finder
+from cdc_assets.formats.reading import Event, ImageLayout, Mark, ReadMany, UnreadableRecord, as_name, log_finder
 from cdc_assets.formats.types.plain import check_integers, exact_decoder, parse_json
 from cdc_assets.formats.types.spelling import DebeziumSpelling
 
@@ -129,7 +129,7 @@ class DebeziumReader:
         connector: Connector,
         table_name: str,
         operation: Operation,
-        layout: Layout,
+        layout: ImageLayout,
     ) -> None:
         transaction = record.transaction if type(record.transaction) is Transaction else _NO_TRANSACTION
         time = read_time(source.ts_ms, source.ts_us)
@@ -172,7 +172,7 @@ class DebeziumReader:
 
     def _read_layout(
         self, schema: bytes, connector: str, is_flattened: bool = False, drops_deletes: bool = False
-    ) -> Layout:
+    ) -> ImageLayout:
         return read_layout(parse_schema(schema), connector, self._spelling, is_flattened, drops_deletes)
 
 

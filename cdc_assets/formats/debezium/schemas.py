@@ -8,7 +8,7 @@ from typing import Any
 from cdc_assets.contract.caveats import Limit
 from cdc_assets.contract.column_types import MAX_BITS, MAX_PRECISION, ColumnType, debezium_type
 from cdc_assets.formats.debezium.connectors import MYSQL, POSTGRESQL
-from cdc_assets.formats.reading import Field, Layout
+from cdc_assets.formats.reading import Field, ImageLayout
 from cdc_assets.formats.types import encodings
 from cdc_assets.formats.types.plain import parse_json
 from cdc_assets.formats.types.spelling import Spelling
@@ -37,7 +37,9 @@ def parse_schema(text: bytes) -> Schema:
     return schema if type(schema) is dict else {}
 
 
-def read_layout(schema: Schema, connector: str, spelling: Spelling, is_flattened: bool, drops_deletes: bool) -> Layout:
+def read_layout(
+    schema: Schema, connector: str, spelling: Spelling, is_flattened: bool, drops_deletes: bool
+) -> ImageLayout:
     columns = _fields_of(schema if is_flattened else _row_schema(schema))
     if columns is not None and is_flattened:
         columns = {name: column for name, column in columns.items() if not name.startswith(METADATA_PREFIX)}
@@ -47,7 +49,7 @@ def read_layout(schema: Schema, connector: str, spelling: Spelling, is_flattened
     if drops_deletes:
         caveats.add(Limit.DROPPED_DELETES)
     fields = {name: read_field(column) for name, column in (columns or {}).items()}
-    return Layout(fields, describes_table=columns is not None, spelling=spelling, caveats=frozenset(caveats))
+    return ImageLayout(fields, describes_table=columns is not None, spelling=spelling, caveats=frozenset(caveats))
 
 
 def read_field(column: Schema) -> Field:

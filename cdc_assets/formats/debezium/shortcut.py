@@ -20,7 +20,7 @@ from cdc_assets.formats.debezium.record import OPERATIONS, YEAR_10000_MS
 from cdc_assets.formats.normal import Framing, MarkKind
 from cdc_assets.formats.part_writer import PartWriter
 from cdc_assets.formats.positions import MAX_DIGITS, sortable_number
-from cdc_assets.formats.reading import Layout
+from cdc_assets.formats.reading import ImageLayout
 from cdc_assets.formats.types.plain import LONGEST_INTEGER, check_integers, exact_decoder
 
 _DECODED_ID = r"^[0-9]{1,40}:[1-9][0-9]{0,18}$"
@@ -91,7 +91,7 @@ _decode = exact_decoder(_Wrapped).decode
 class Shortcut:
     """For an export with a single log."""
 
-    def __init__(self, layout_of: Callable[[bytes], Layout], writer: PartWriter) -> None:
+    def __init__(self, layout_of: Callable[[bytes], ImageLayout], writer: PartWriter) -> None:
         self._layout_of = layout_of
         self._writer = writer
 

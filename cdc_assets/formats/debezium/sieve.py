@@ -15,7 +15,7 @@ from cdc_assets.formats.containers.json_lines import Sifted
 from cdc_assets.formats.native_plans import NativePlan
 from cdc_assets.formats.normal import EVENTS, MARKS
 from cdc_assets.formats.part_writer import PartWriter
-from cdc_assets.formats.reading import Layout
+from cdc_assets.formats.reading import ImageLayout
 from cdc_assets.formats.types.plain import canonical_json
 from cdc_assets.formats.types.spelling import Spelling
 
@@ -31,7 +31,7 @@ class NativeSieve:
     def __init__(
         self,
         native: ModuleType,
-        layout_of: Callable[[bytes, str], Layout],
+        layout_of: Callable[[bytes, str], ImageLayout],
         spelling: Spelling,
         limits: Limits,
         writer: PartWriter,

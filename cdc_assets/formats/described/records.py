@@ -5,7 +5,6 @@ from functools import lru_cache
 
 from cdc_assets.contract.layouts import Layout, Meaning
 from cdc_assets.contract.rules import Rules
-from cdc_assets.formats import reading
 from cdc_assets.formats.debezium.schemas import Schema
 from cdc_assets.formats.described.fields import Fields, Record, matcher
 from cdc_assets.formats.described.places import Positions, joined, read_time
@@ -14,7 +13,7 @@ from cdc_assets.formats.described.signals import Signals
 from cdc_assets.formats.described.values import DescribedSpelling, TextColumns
 from cdc_assets.formats.normal import Framing, MarkKind, Operation, SnapshotMark
 from cdc_assets.formats.part_writer import PartWriter
-from cdc_assets.formats.reading import Event, Mark, UnreadableRecord, log_finder
+from cdc_assets.formats.reading import Event, ImageLayout, Mark, UnreadableRecord, log_finder
 
 _SNAPSHOT_MARKS = {"snapshot_start": SnapshotMark.FIRST_IN_TABLE, "snapshot_end": SnapshotMark.LAST_IN_TABLE}
 _OPERATIONS: dict[str | None, Operation] = {operation.value: operation for operation in Operation}
@@ -32,7 +31,7 @@ class Description:
         self.positions = Positions(layout, rules.source)
         self.log_of = log_finder(rules.source)
         spelling = DescribedSpelling(layout, rules.source)
-        self.plain_images = reading.Layout(omits_nulls=layout.absent == "clear", spelling=spelling)
+        self.plain_images = ImageLayout(omits_nulls=layout.absent == "clear", spelling=spelling)
         self.text_columns = {name: TextColumns(table, rules.source) for name, table in rules.tables.items()}
         self._operations = [(matcher([pattern]), meaning) for pattern, meaning in layout.operations.items()]
         self.meaning_of = lru_cache(maxsize=256)(self._meaning_of)

@@ -7,12 +7,11 @@ from typing import Any, NamedTuple
 import msgspec
 
 from cdc_assets.contract.layouts import Layout
-from cdc_assets.formats import reading
 from cdc_assets.formats.containers.records import nests_deeper
 from cdc_assets.formats.debezium.schemas import read_field
 from cdc_assets.formats.described.fields import Fields, Record, matcher, members_of
 from cdc_assets.formats.normal import Operation
-from cdc_assets.formats.reading import Image
+from cdc_assets.formats.reading import Field, Image, ImageLayout
 from cdc_assets.formats.types.plain import parse_json
 from cdc_assets.formats.types.spelling import Spelling
 
@@ -21,11 +20,11 @@ class _Division(NamedTuple):
     dropped: list[str]
     old: dict[str, str]
     """Column -> the member that holds its old value."""
-    layout: reading.Layout
+    layout: ImageLayout
 
 
 class Rows:
-    def __init__(self, layout: Layout, fields: Fields, plain: reading.Layout, nesting: int) -> None:
+    def __init__(self, layout: Layout, fields: Fields, plain: ImageLayout, nesting: int) -> None:
         self._layout = layout
         self._fields = fields
         self._plain = plain
@@ -35,7 +34,7 @@ class Rows:
         self._is_ignored = matcher(layout.ignore)
         self._divide = lru_cache(maxsize=256)(self._new_division)
 
-    def take(self, record: Record) -> tuple[Image | None, Image | None, reading.Layout]:
+    def take(self, record: Record) -> tuple[Image | None, Image | None, ImageLayout]:
         """The old row, the row, and what is known of their columns."""
         old, _ = self._first_object(self._before, record)
         row, source = self._first_object(self._after, record) if self._after else (record, "")
@@ -97,16 +96,14 @@ class Rows:
         return inside if source else inside | set(names)
 
 
-def described_by(columns: dict[str, reading.Field], spelling: Spelling, omits_nulls: bool) -> reading.Layout:
+def described_by(columns: dict[str, Field], spelling: Spelling, omits_nulls: bool) -> ImageLayout:
     return _described_by(tuple(columns.items()), spelling, omits_nulls)
 
 
 @lru_cache(maxsize=256)
-def _described_by(
-    columns: tuple[tuple[str, reading.Field], ...], spelling: Spelling, omits_nulls: bool
-) -> reading.Layout:
+def _described_by(columns: tuple[tuple[str, Field], ...], spelling: Spelling, omits_nulls: bool) -> ImageLayout:
     """One object for equal columns, so that the events of many small files are read together."""
-    return reading.Layout(dict(columns), describes_table=True, omits_nulls=omits_nulls, spelling=spelling)
+    return ImageLayout(dict(columns), describes_table=True, omits_nulls=omits_nulls, spelling=spelling)
 
 
 def images_of(

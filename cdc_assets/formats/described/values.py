@@ -8,8 +8,7 @@ from cdc_assets.contract.column_types import ColumnType, parse_type
 from cdc_assets.contract.export_rules import ExportRules
 from cdc_assets.contract.layouts import Layout
 from cdc_assets.contract.rules import TableRules
-from cdc_assets.formats import reading
-from cdc_assets.formats.reading import Image
+from cdc_assets.formats.reading import Image, ImageLayout
 from cdc_assets.formats.respelling import WHITE_SPACE, Ambiguous, respeller
 from cdc_assets.formats.types import encodings
 from cdc_assets.formats.types.encodings import Decode, decoder
@@ -54,14 +53,14 @@ class TextColumns:
         ]
         self._like_null = (*_LIKE_NULL, None) if "" in export.csv.null_text else _LIKE_NULL
 
-    def clear_blanks(self, image: Image, layout: reading.Layout) -> None:
+    def clear_blanks(self, image: Image, layout: ImageLayout) -> None:
         for name, _ in self._respellers:
             value = image.get(name)
             is_blank = type(value) is str and not value.strip(WHITE_SPACE)
             if is_blank and not _is_typed(name, layout) and not layout.spelling.is_unavailable(value):
                 image[name] = None
 
-    def caveats(self, image: Image, layout: reading.Layout, is_csv: bool) -> Iterator[str]:
+    def caveats(self, image: Image, layout: ImageLayout, is_csv: bool) -> Iterator[str]:
         for name, respell in self._respellers:
             value = image.get(name)
             if type(value) is str and _may_be_ambiguous(value) and not _is_typed(name, layout):
@@ -80,5 +79,5 @@ def _may_be_ambiguous(text: str) -> bool:
     return "," in text or "/" in start or "-" in start
 
 
-def _is_typed(name: str, layout: reading.Layout) -> bool:
+def _is_typed(name: str, layout: ImageLayout) -> bool:
     return name in layout.fields and layout.fields[name].type is not None
