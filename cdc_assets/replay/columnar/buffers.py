@@ -2,13 +2,12 @@
 
 import struct
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-if TYPE_CHECKING:
-    from cdc_assets.replay._native import Built
+from cdc_assets.replay.compiled import Built
 
 _LETTERS = {1: "b", 2: "h", 4: "i", 8: "q"}
 
@@ -59,7 +58,7 @@ def of_lists(values: Sequence[Sequence[Any] | None], elements: pa.Array) -> pa.A
     return pa.Array.from_buffers(pa.list_(elements.type), len(values), buffers, children=[elements])
 
 
-def of_built(built: "Built", kind: pa.DataType) -> pa.Array:
+def of_built(built: Built, kind: pa.DataType) -> pa.Array:
     """From what the compiled module built."""
     length, buffers = built
     return pa.Array.from_buffers(kind, length, list(map(pa.py_buffer, buffers)))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
+from typing import Any, Generic, TypeAlias, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -12,9 +12,7 @@ from msgspec import Struct, msgpack
 
 from cdc_assets.replay.columnar.buffers import of_built, of_bytes, of_flags, of_lists, of_numbers, of_texts
 from cdc_assets.replay.columnar.vectors import Mask, numbers
-
-if TYPE_CHECKING:
-    from cdc_assets.replay._native import Built
+from cdc_assets.replay.compiled import Built
 
 Frame: TypeAlias = pa.RecordBatch
 Item = TypeVar("Item", bound=Struct)
@@ -106,12 +104,12 @@ class Form(Generic[Item]):
         every = [columns[name] if name in columns else pa.repeat(self._defaults[name], length) for name in self._fields]
         return Frame.from_arrays(every, schema=self.schema)
 
-    def of_built(self, built: "dict[str, Built]") -> Frame:
+    def of_built(self, built: dict[str, Built]) -> Frame:
         """From what the compiled module built. The other fields take their defaults."""
         length, _ = next(iter(built.values()))
         return self.of_columns(length, **self.columns_of_built(built)) if length else self.empty
 
-    def columns_of_built(self, built: "dict[str, Built]") -> dict[str, pa.Array]:
+    def columns_of_built(self, built: dict[str, Built]) -> dict[str, pa.Array]:
         return {name: of_built(each, self._fields[name].type) for name, each in built.items()}
 
     def select(self, frame: Frame) -> Frame:

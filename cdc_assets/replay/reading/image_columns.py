@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from itertools import repeat
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +10,7 @@ import pyarrow as pa
 from cdc_assets.replay.columnar.buffers import of_built
 from cdc_assets.replay.columnar.frames import Frame
 from cdc_assets.replay.columnar.vectors import Ints, encode, given, groups_of, take, where
-from cdc_assets.replay.compiled import compiled
+from cdc_assets.replay.compiled import Built, Module, compiled
 from cdc_assets.replay.forms import UNAVAILABLE
 from cdc_assets.replay.reading.jsontext import parse_all
 from cdc_assets.replay.reading.layout import columns_in
@@ -19,9 +19,6 @@ from cdc_assets.replay.reading.values.columns import Column
 from cdc_assets.replay.reading.values.plain_forms import NOT_PLAIN, PlainForm, plain_form
 from cdc_assets.replay.reading.values.typenames import UNTYPED, Typing
 from cdc_assets.replay.records import Shape
-
-if TYPE_CHECKING:
-    from cdc_assets.replay._native import Built, Module
 
 _CHUNK_CELLS = 30_000  # more would not stay in the processor's cache
 _LEAST_CHUNK_ROWS = 500
@@ -50,7 +47,7 @@ class _Target:
                 values[row] = form
         return arrow_array(values, self._kind)
 
-    def complete(self, plain: "Built", other_rows: Ints, others: pa.Array, shapes: Ints) -> pa.Array:
+    def complete(self, plain: Built, other_rows: Ints, others: pa.Array, shapes: Ints) -> pa.Array:
         """From what the compiled module read, and the JSON of the values that it set aside."""
         arrays, indexes = [_of_plain(plain, arrow_type(self._kind), self.form)], np.arange(len(shapes))
         for start in range(0, len(others), _CHUNK_CELLS):
@@ -84,7 +81,7 @@ def _read_chunk(events: Frame, shapes: Ints, targets: dict[str, _Target]) -> lis
     return [target.cast(list(map(dict.get, images, repeat(name))), shapes) for name, target in targets.items()]
 
 
-def _read_compiled(native: "Module", events: Frame, shapes: Ints, targets: dict[str, _Target]) -> list[pa.Array]:
+def _read_compiled(native: Module, events: Frame, shapes: Ints, targets: dict[str, _Target]) -> list[pa.Array]:
     """Nothing if an image is too deep or too large for the compiled module."""
     codes, distinct = encode(events["unavailable"])
     places = {name: place for place, name in enumerate(targets)}
@@ -96,7 +93,7 @@ def _read_compiled(native: "Module", events: Frame, shapes: Ints, targets: dict[
     ]
 
 
-def _of_plain(plain: "Built", kind: pa.DataType, form: PlainForm) -> pa.Array:
+def _of_plain(plain: Built, kind: pa.DataType, form: PlainForm) -> pa.Array:
     """The compiled module gives every number but a decimal in 64 bits."""
     if form == NOT_PLAIN:
         return pa.nulls(plain[0], kind)

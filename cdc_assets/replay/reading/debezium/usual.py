@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
 from cdc_assets.contract.rules import Rules
+from cdc_assets.replay.compiled import Module
 from cdc_assets.replay.forms import EVENTS, MARKERS
 from cdc_assets.replay.reading.debezium.connectors import MYSQL, POSTGRESQL, Connector
 from cdc_assets.replay.reading.debezium.envelope import Source
@@ -14,9 +14,6 @@ from cdc_assets.replay.reading.jsontext import content_digest
 from cdc_assets.replay.reading.usual_images import UsualLayout, note_plans
 from cdc_assets.replay.records import Batch
 
-if TYPE_CHECKING:
-    from cdc_assets.replay._native import Module
-
 FindTable = Callable[[str, str, Connector, bytes], tuple[str, UsualLayout | None]]
 """From a namespace, a table's name and a schema to the table, and its layout if it is in scope."""
 
@@ -24,7 +21,7 @@ FindTable = Callable[[str, str, Connector, bytes], tuple[str, UsualLayout | None
 class UsualRecords:
     """Those of one batch. The export must have a single log."""
 
-    def __init__(self, native: "Module", rules: Rules, find_table: FindTable, batch: Batch) -> None:
+    def __init__(self, native: Module, rules: Rules, find_table: FindTable, batch: Batch) -> None:
         self._batch, limits = batch, rules.limits
         find_origin = partial(_find_origin, find_table, batch)
         self._reader = native.DebeziumReader(
