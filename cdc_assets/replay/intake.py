@@ -170,7 +170,7 @@ class _Taker:
     def take_new(self, batch: Batch, is_copy: bool) -> None:
         self._intake.survey.note_batch(batch, is_copy)
         self._waiting.add(batch)
-        if self._waiting.size >= shuffle.FRAME_BYTES:
+        if self._waiting.size >= shuffle.FRAME_BYTES // 2:  # so that a full batch is not copied
             self._take_waiting()
 
     def take_held(self, past: Past) -> None:

@@ -15,8 +15,8 @@ from cdc_assets.replay.columnar.vectors import Ints, encode, flags, greatest_by,
 from cdc_assets.replay.job import slots_of
 from cdc_assets.replay.pieces import NO_PIECES, PIECES
 
-_BLOCK_PIECES = 64
-_BLOCKS_HELD = 512
+_BLOCK_PIECES = 128
+_BLOCKS_HELD = 256
 _HEAD_SIZE = head_of(PIECES).itemsize
 _SLOT, _OFFSET = np.dtype("<u4"), np.dtype("<u8")
 

@@ -120,7 +120,7 @@ py::tuple built(Bits& validity, Buffers&... buffers) {
 
 class Flags {
   public:
-    void add(std::optional<bool> flag) {
+    REPLAY_INLINE void add(std::optional<bool> flag) {
         validity_.add(flag.has_value());
         values_.add(flag.value_or(false));
     }
@@ -134,7 +134,7 @@ class Flags {
 template <typename Number>
 class Numbers {
   public:
-    void add(std::optional<Number> number) {
+    REPLAY_INLINE void add(std::optional<Number> number) {
         validity_.add(number.has_value());
         values_.push(number.value_or(Number{}));
     }

@@ -26,7 +26,7 @@ class Schemas {
     }
 
     // If the record starts with such a schema, takes that and its comma off.
-    std::optional<Schema> take_checked(Text& record) {
+    REPLAY_INLINE std::optional<Schema> take_checked(Text& record) {
         Text rest = record;
         if (!skip(rest, "{\"schema\":")) return {};
         skip(rest, " ");

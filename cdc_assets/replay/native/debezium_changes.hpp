@@ -20,21 +20,18 @@ struct Change {
 
 class ChangeReader {
   public:
-    // Nothing leaves the record to Python. The texts hold until the next call.
-    std::optional<Change> read(const Envelope& record, const Source& source) {
-        Change change;
+    // False leaves the record to Python. The texts hold until the next call.
+    bool read(const Envelope& record, const Source& source, Change& change) {
         const Text connector = string_in(source.connector, scratch_);
         change.is_postgresql = same(connector, "postgresql");
-        if (!change.is_postgresql && !same(connector, "mysql") && !same(connector, "mariadb")) return {};
-        if (!read_operation(record, source, change)) return {};
+        if (!change.is_postgresql && !same(connector, "mysql") && !same(connector, "mariadb")) return false;
+        if (!read_operation(record, source, change)) return false;
         bool may_link = change.operation != Operation::snapshot;
         if (may_link && change.operation != Operation::upsert && !read_transaction(record, source, change, may_link)) {
-            return {};
+            return false;
         }
-        if (!(change.is_postgresql ? place_in_wal(source, may_link, change) : place_in_binlog(source, change)))
-            return {};
         change.time = time_of(source.ts_ms, source.ts_us);
-        return change;
+        return change.is_postgresql ? place_in_wal(source, may_link, change) : place_in_binlog(source, change);
     }
 
   private:
@@ -71,31 +68,29 @@ class ChangeReader {
         return true;
     }
 
-    // `null` gives the empty text.
-    static std::optional<Text> take_sequence_item(Text& content) {
-        if (skip(content, "null")) return Text{};
-        if (!skip(content, "\\\"")) return {};
-        const Text digits = take_digits(content);
-        if (digits.empty() || digits.size() > kLongestPositionNumber || !skip(content, "\\\"")) return {};
-        return without_leading_zeros(digits);
+    // `null` leaves the digits empty.
+    REPLAY_INLINE static bool take_sequence_item(Text& content, Text& digits) {
+        if (skip(content, "null")) return true;
+        if (!skip(content, "\\\"")) return false;
+        digits = take_digits(content);
+        if (digits.empty() || digits.size() > kLongestPositionNumber) return false;
+        digits = without_leading_zeros(digits);
+        return skip(content, "\\\"");
     }
 
     // The last commit and the event's own LSN, from JSON inside a string.
-    static std::optional<std::pair<Text, Text>> sequence_in(const Value* member) {
-        if (!has_kind(member, Kind::string)) return std::pair<Text, Text>();
+    REPLAY_INLINE static bool read_sequence(const Value* member, Text& last_commit, Text& own) {
+        if (!has_kind(member, Kind::string)) return true;
         Text content = member->content();
-        const auto last_commit = skip(content, "[") ? take_sequence_item(content) : std::nullopt;
-        const auto own = last_commit && skip(content, ",") ? take_sequence_item(content) : std::nullopt;
-        if (!own || !same(content, "]")) return {};
-        return std::pair(*last_commit, *own);
+        return skip(content, "[") && take_sequence_item(content, last_commit) && skip(content, ",") &&
+               take_sequence_item(content, own) && same(content, "]");
     }
 
     bool place_in_wal(const Source& source, bool may_link, Change& change) {
         Text lsn = digits_in(source.lsn);
         if (may_link) {
-            const auto sequence = sequence_in(source.sequence);
-            if (!sequence) return false;
-            const auto [last_commit, own] = *sequence;
+            Text last_commit, own;
+            if (!read_sequence(source.sequence, last_commit, own)) return false;
             if (!last_commit.empty()) change.link = lone_number(link_, last_commit);
             if (change.operation == Operation::upsert && is_null(source.lsn)) lsn = own.empty() ? last_commit : own;
         }

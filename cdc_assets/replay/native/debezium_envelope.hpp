@@ -86,7 +86,7 @@ struct Collection {
 };
 
 // A member of another kind counts as absent, as it does in Python. Both give the empty text.
-inline Text string_in(const Value* member, std::string& scratch) {
+REPLAY_INLINE Text string_in(const Value* member, std::string& scratch) {
     return has_kind(member, Kind::string) ? member->plain_text(scratch) : Text{};
 }
 
@@ -97,7 +97,7 @@ inline Text digits_in(const Value* member) {
 }
 
 // What `moments.time_of` gives.
-inline std::optional<int64_t> time_of(const Value* millis, const Value* micros) {
+REPLAY_INLINE std::optional<int64_t> time_of(const Value* millis, const Value* micros) {
     constexpr uint64_t kYear10000Millis = 253'402'300'800'000;
     const Text coarse = digits_in(millis), fine = digits_in(micros);
     const uint64_t time = coarse.size() <= 18 ? value_of(coarse) : 0;
@@ -107,7 +107,7 @@ inline std::optional<int64_t> time_of(const Value* millis, const Value* micros) 
 }
 
 // The transaction and the LSN of an id such as `571:24023128`.
-inline std::optional<std::pair<Text, Text>> two_numbers_in(Text id) {
+REPLAY_INLINE std::optional<std::pair<Text, Text>> two_numbers_in(Text id) {
     const Text transaction = take_digits(id);
     if (transaction.empty() || transaction.size() > kLongestPositionNumber) return {};
     if (!skip(id, ":") || !are_digits(id, kLongestPositionNumber)) return {};

@@ -23,27 +23,27 @@ class EventReader {
     // False leaves the record to Python.
     bool read(const Envelope& record, Schema schema, Unlocked& unlocked) {
         Source source;
-        if (!gather(*record.source, source)) return false;
-        const auto change = changes_.read(record, source);
-        const Origin* origin = change ? origin_of(source, change->is_postgresql, schema, unlocked) : nullptr;
+        Change change;
+        if (!gather(*record.source, source) || !changes_.read(record, source, change)) return false;
+        const Origin* origin = origin_of(source, change.is_postgresql, schema, unlocked);
         if (!origin) return false;
         const Value* before = has_kind(record.before, Kind::object) ? record.before : nullptr;
         const Value* after = has_kind(record.after, Kind::object) ? record.after : nullptr;
         Verdict verdict;
-        if (origin->judge && !origin->judge->judge(change->operation, before, after, verdict, unlocked)) return false;
+        if (origin->judge && !origin->judge->judge(change.operation, before, after, verdict, unlocked)) return false;
         const Text old_image = before ? before->json : Text{}, new_image = after ? after->json : Text{};
-        variant_.add_unless_empty(origin->judge ? Text{} : digest(change->transaction, old_image, new_image, unlocked));
+        variant_.add_unless_empty(origin->judge ? Text{} : digest(change.transaction, old_image, new_image, unlocked));
         verdicts_.add(verdict);
         table_.add(origin->table);
-        operation_.add(change->operation);
-        position_.add(change->position);
-        transaction_.add_unless_empty(change->transaction);
-        framing_.add(change->framing);
-        time_.add(change->time);
-        link_.add_unless_empty(change->link);
+        operation_.add(change.operation);
+        position_.add(change.position);
+        transaction_.add_unless_empty(change.transaction);
+        framing_.add(change.framing);
+        time_.add(change.time);
+        link_.add_unless_empty(change.link);
         before_.add(old_image);
         after_.add(new_image);
-        interleaved_.add(change->is_postgresql);
+        interleaved_.add(change.is_postgresql);
         return true;
     }
 

@@ -58,7 +58,7 @@ class Document {
         const char *at = text.data(), *end = at + text.size();
         count_ = 0;
         if (at == end || *at != '{' || !has_room()) return nullptr;
-        values_[count_++] = {};
+        list_next();
         at = container<'}'>(at, end, 1);
         return at && skip_space(at, end) == end ? values_.data() : nullptr;
     }
@@ -68,7 +68,7 @@ class Document {
         const char *at = rest.data(), *end = at + rest.size();
         count_ = 0;
         if (!has_room()) return nullptr;
-        values_[count_++] = {};
+        list_next();
         at = entries<'}'>(at, end, 1);
         values_[0] = {{}, rest, static_cast<uint32_t>(count_), Kind::object, false, false};
         return at && skip_space(at, end) == end ? values_.data() : nullptr;
@@ -152,8 +152,7 @@ class Document {
     template <char kCloser>
     const char* entries(const char* at, const char* end, int depth) {
         while (has_room()) {
-            Value& value = values_[count_++];
-            value = {{}, {}, 1, Kind::null, false, false};
+            Value& value = list_next();
             at = skip_space(at, end);
             if (kCloser == '}') at = name(at, end, value);
             if (!at || at == end) return nullptr;
@@ -169,6 +168,15 @@ class Document {
             ++at;
         }
         return nullptr;
+    }
+
+    // There must be room. Setting members is much quicker than assigning a whole value.
+    REPLAY_INLINE Value& list_next() {
+        Value& value = values_[count_++];
+        value.span = 1;
+        value.name = {};
+        value.has_escape = value.name_has_escape = false;
+        return value;
     }
 
     bool has_room() { return count_ < room_ || grow(); }

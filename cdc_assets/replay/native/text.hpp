@@ -114,8 +114,12 @@ REPLAY_INLINE uint64_t value_of(Text digits) {
 // Only an integer's own spelling counts: no plus, no leading zero, no negative zero. The least int64 is left out.
 REPLAY_INLINE std::optional<int64_t> integer_in(Text text) {
     const bool is_negative = skip(text, "-");
-    if (!are_digits(text, 19) || (text[0] == '0' && (is_negative || text.size() > 1))) return {};
-    const uint64_t magnitude = value_of(text);
+    if (text.empty() || text.size() > 19 || (text[0] == '0' && (is_negative || text.size() > 1))) return {};
+    uint64_t magnitude = 0;
+    for (char digit : text) {
+        if (!is_digit(digit)) return {};
+        magnitude = magnitude * 10 + static_cast<uint64_t>(digit - '0');
+    }
     if (magnitude > INT64_MAX) return {};
     return is_negative ? -static_cast<int64_t>(magnitude) : static_cast<int64_t>(magnitude);
 }
