@@ -5,9 +5,11 @@ import json
 import random
 import re
 import tracemalloc
+import weakref
 
 import pytest
 
+from cdc_assets.formats.debezium import reader
 from cdc_assets.formats.debezium.shortcut import Shortcut
 from cdc_assets.formats.debezium.sieve import NativeSieve
 from cdc_assets_tests.formats.usual_records import CHANGE, ODD_TEXTS, USUAL, needs_sieve
@@ -171,6 +173,14 @@ def test_a_carriage_return_counts_towards_the_limit(lines_left, spare_bytes, lef
 def test_the_nesting_limit_holds(lines_left, levels, left):
     line = json.dumps(USUAL[0]).replace('"a"', "[" * levels + "]" * levels, 1)
     assert lines_left(NativeSieve, [USUAL[0], line], nesting=8) == left
+
+
+@needs_sieve
+def test_a_sieve_and_its_buffers_are_freed_with_their_part(read, monkeypatch):
+    alive = weakref.WeakSet()
+    monkeypatch.setattr(reader, "NativeSieve", lambda *given: alive.add(sieve := NativeSieve(*given)) or sieve)
+    assert read(USUAL).events
+    assert not alive
 
 
 @pytest.mark.parametrize("odd", ["\n" * 600_000, json.dumps(USUAL[0]) + " " * 300_000], ids=["blank", "padded"])

@@ -1,7 +1,7 @@
 """Take each record out of its wrappers, say what it is, and read it if it is an event."""
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from msgspec import UNSET, Raw
@@ -23,7 +23,7 @@ from cdc_assets.formats.normal import Framing, MarkKind, Operation, SnapshotMark
 from cdc_assets.formats.part_writer import PartWriter
 from cdc_assets.formats.reading import Event, ImageLayout, Mark, ReadMany, UnreadableRecord, as_name, log_finder
 from cdc_assets.formats.types.plain import check_integers, exact_decoder, parse_json
-from cdc_assets.formats.types.spelling import DebeziumSpelling
+from cdc_assets.formats.types.spelling import DebeziumSpelling, Spelling
 
 _OPERATIONS = OPERATIONS | {"t": Operation.TRUNCATE}
 _SNAPSHOT_MARKS = {
@@ -46,15 +46,16 @@ class DebeziumReader:
         self._nesting = rules.limits.nesting
         self._writer = writer
         self._log_of = log_finder(rules.source)
-        self._spelling = DebeziumSpelling(rules.source)
-        self._layout = lru_cache(_MOST_SCHEMAS)(self._read_layout)
+        spelling = DebeziumSpelling(rules.source)
+        # It must not refer to this reader: Python cannot collect a cycle that runs through the compiled sieve.
+        self._layout = layout_of = lru_cache(_MOST_SCHEMAS)(partial(_read_layout, spelling))
         self._path = ""
         self.shortcut: ReadMany | None = None
         self.sieve: Sieve | None = None
         if writer.takes_batches and not rules.source.log_starts:
-            self.shortcut = Shortcut(lambda schema: self._layout(schema, POSTGRESQL.name), writer)
+            self.shortcut = Shortcut(lambda schema: layout_of(schema, POSTGRESQL.name), writer)
             if native := native_module("cdc_assets.formats"):
-                self.sieve = NativeSieve(native, self._layout, self._spelling, rules.limits, writer)
+                self.sieve = NativeSieve(native, layout_of, spelling, rules.limits, writer)
 
     def for_file(self, file: KeptFile) -> Callable[[int, bytes], None]:
         self._path = file.path
@@ -170,10 +171,11 @@ class DebeziumReader:
             )
         return CONNECTORS.get(as_name(source.connector) or "") or guess_connector(source)
 
-    def _read_layout(
-        self, schema: bytes, connector: str, is_flattened: bool = False, drops_deletes: bool = False
-    ) -> ImageLayout:
-        return read_layout(parse_schema(schema), connector, self._spelling, is_flattened, drops_deletes)
+
+def _read_layout(
+    spelling: Spelling, schema: bytes, connector: str, is_flattened: bool = False, drops_deletes: bool = False
+) -> ImageLayout:
+    return read_layout(parse_schema(schema), connector, spelling, is_flattened, drops_deletes)
 
 
 def _table_of(source: Source) -> str | None:
