@@ -34,4 +34,10 @@ class NativeModules(BuildHookInterface):
 
 def _extension(source, root):
     name = ".".join([*source.relative_to(root).parts[:-2], "_native"])
-    return Pybind11Extension(name, [str(source)], cxx_std=17, optional=not os.environ.get("CDC_REQUIRE_NATIVE"))
+    return Pybind11Extension(
+        name,
+        [str(source)],
+        cxx_std=17,
+        extra_compile_args=[] if os.name == "nt" else ["-O3"],
+        optional=not os.environ.get("CDC_REQUIRE_NATIVE"),
+    )
