@@ -10,6 +10,7 @@ from cdc_assets.formats import native_plans
 from cdc_assets.formats.debezium.sieve import NativeSieve
 from cdc_assets_tests.formats.usual_records import ODD_TEXTS, USUAL, needs_sieve, rules_with
 from cdc_assets_tests.properties.cases import seeds
+from cdc_assets_tests.replay_reading.values import CONNECT_FIELDS
 from cdc_assets_tests.support import UNAVAILABLE
 
 CELLS = [
@@ -73,6 +74,17 @@ def test_usual_forms_read_alike(lines_left, monkeypatch, seed, kind, value):
     monkeypatch.setattr(native_plans, "_from_json", lambda *given: asked.append(1) or from_json(*given))
     lines_left(NativeSieve, lines, rules_with({"n": kind}, decimals="base64"))
     assert 0 < len(asked) < len(lines) * 0.9
+
+
+@needs_sieve
+@pytest.mark.parametrize("declared", [None, "VARCHAR", "BIGINT", "DECIMAL(9,0)", "DECIMAL(9,2)", "DATE", "TIMESTAMP"])
+def test_every_carried_type_reads_alike_under_a_declared_one(lines_left, declared):
+    def line_of(field):
+        schema = {"fields": [{"field": "after", "fields": [{"field": "id"}, field | {"field": "n"}]}]}
+        return json.dumps({"schema": schema, "payload": USUAL[0] | {"after": {"id": 2, "n": "CELL"}}})
+
+    lines = [line.replace('"CELL"', cell) for line in map(line_of, CONNECT_FIELDS) for cell in CELLS if len(cell) < 99]
+    assert lines_left(NativeSieve, lines, rules_with({"n": declared})) < len(lines)
 
 
 @needs_sieve

@@ -65,5 +65,5 @@ def _samples(name: str) -> Iterator[tuple[Usual, Any, str]]:
     if found := decimal_digits(name):
         precision, scale = found
         least, digits = scaled_text(1, scale), (precision - scale, scale)
-        yield Usual(Form.BASE64_DECIMAL, digits=digits), "AQ==", least
+        yield Usual(Form.BASE64_DECIMAL, digits=digits), "/w==", f"-{least}"  # no other encoding gives a sign
         yield Usual(Form.DECIMAL, digits=digits), least, least
