@@ -3,12 +3,13 @@
 import uuid
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Protocol
 
-from duckdb import DuckDBPyConnection
+from duckdb import ConnectionException, DuckDBPyConnection
 
 from cdc_assets.contract.work import Result, Task, Workers
 from cdc_assets.release.database import connect, cursor_of
@@ -27,17 +28,26 @@ class LocalSessions:
         [(self._thread_count,)] = connection.execute("select current_setting('threads')").fetchall()
 
     def map(self, function: Callable[[DuckDBPyConnection, Task], Result], tasks: Sequence[Task]) -> list[Result]:
+        busy: set[DuckDBPyConnection] = set()
+
         def run(task: Task) -> Result:
             with cursor_of(self._connection) as cursor:
-                return function(cursor, task)
+                busy.add(cursor)
+                try:
+                    return function(cursor, task)
+                finally:
+                    busy.remove(cursor)
 
         if len(tasks) <= 1:
             return list(map(run, tasks))
-        threads = ThreadPoolExecutor(self._thread_count)
-        try:
-            return list(threads.map(run, tasks))
-        finally:
-            threads.shutdown(cancel_futures=True)
+        with ThreadPoolExecutor(self._thread_count) as threads:
+            try:
+                return list(threads.map(run, tasks))
+            finally:  # after a failure or Ctrl-C, nobody waits for the other queries
+                threads.shutdown(wait=False, cancel_futures=True)
+                for cursor in busy.copy():
+                    with suppress(ConnectionException):  # it has just been closed
+                        cursor.interrupt()
 
 
 @dataclass(frozen=True)
