@@ -1,7 +1,8 @@
 """What the engine and the replay are both handed: kept files, and a way to run tasks."""
 
 import gc
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, TypeVar
@@ -13,6 +14,18 @@ Result = TypeVar("Result")
 def collect_garbage_seldom() -> None:
     """For a process of our own. Searching the imported modules for garbage would take a tenth of a small run."""
     gc.set_threshold(100_000)
+
+
+@contextmanager
+def without_cycle_search() -> Iterator[None]:
+    """For tasks that hold very many objects and no cycles, where Python's search for those only costs time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 @dataclass(frozen=True, slots=True)

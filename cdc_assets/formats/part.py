@@ -6,13 +6,11 @@ faults, digests and Parquet. To add a format, describe it in `contract/built_in_
 needs a `Reader` of its own, and a line in `producers.py`.
 """
 
-import gc
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 from cdc_assets.contract.rules import Rules
-from cdc_assets.contract.work import KeptFile
+from cdc_assets.contract.work import KeptFile, without_cycle_search
 from cdc_assets.formats.normal import Part
 from cdc_assets.formats.part_writer import PartWriter
 from cdc_assets.formats.producers import parse_position, producer_of
@@ -22,18 +20,6 @@ def read_part(files: Sequence[KeptFile], rules: Rules, folder: Path) -> Part:
     """Writes into `folder`, which must exist. Running it again gives the same part."""
     boundary = rules.source.boundary
     writer = PartWriter(rules, folder, "" if boundary is None else parse_position(boundary, rules))
-    with _without_cycle_collection():
+    with without_cycle_search():
         producer_of(rules).read_files(files, rules, writer)
         return writer.finish()
-
-
-@contextmanager
-def _without_cycle_collection() -> Iterator[None]:
-    """Parsed records hold no cycles, so looking for some only costs time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pyarrow.compute as pc
 
+from cdc_assets.contract.work import without_cycle_search
 from cdc_assets.replay import large_transactions
 from cdc_assets.replay.assembly_task import Assembly, AssemblyTask
 from cdc_assets.replay.calm_transactions import find_calm
@@ -14,7 +15,6 @@ from cdc_assets.replay.columnar.vectors import Mask, as_column, given, take, whe
 from cdc_assets.replay.commit_judge import CommitJudge
 from cdc_assets.replay.dealing import Dealer, Placed, Spot, pair_spots_in
 from cdc_assets.replay.forms import EVENTS, MARKERS, MEMBERS, OPERATION
-from cdc_assets.replay.job import without_cycle_search
 from cdc_assets.replay.points import NOWHERE, Point
 from cdc_assets.replay.records import Member
 from cdc_assets.replay.shuffle import Shard

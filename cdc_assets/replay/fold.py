@@ -3,6 +3,7 @@
 import numpy as np
 import pyarrow.compute as pc
 
+from cdc_assets.contract.work import without_cycle_search
 from cdc_assets.replay.books import Books
 from cdc_assets.replay.calm_keys import compare_copies
 from cdc_assets.replay.columnar.frames import Frame
@@ -10,7 +11,7 @@ from cdc_assets.replay.columnar.vectors import encode, groups_of, take, where
 from cdc_assets.replay.distinct import sift
 from cdc_assets.replay.fold_task import Folded, FoldTask
 from cdc_assets.replay.forms import EVENTS, LISTINGS, OPERATION
-from cdc_assets.replay.job import greatest, without_cycle_search
+from cdc_assets.replay.job import greatest
 from cdc_assets.replay.ledger import keep_ledger
 from cdc_assets.replay.overflow import fits_in_one_lot, in_lots
 from cdc_assets.replay.records import START, Position

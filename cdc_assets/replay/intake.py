@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from msgspec import Struct
 
-from cdc_assets.contract.work import KeptFile
+from cdc_assets.contract.work import KeptFile, without_cycle_search
 from cdc_assets.replay import shuffle
 from cdc_assets.replay.columnar.buffers import of_texts
 from cdc_assets.replay.columnar.frames import Frame
@@ -28,7 +28,7 @@ from cdc_assets.replay.columnar.vectors import (
     where,
 )
 from cdc_assets.replay.forms import EVENTS, MARKERS, OPERATION
-from cdc_assets.replay.job import Job, Redo, add_counts, slots_of, without_cycle_search
+from cdc_assets.replay.job import Job, Redo, add_counts, slots_of
 from cdc_assets.replay.kept import Kept
 from cdc_assets.replay.points import Point, all_at
 from cdc_assets.replay.records import Batch, Event, Marker

@@ -1,9 +1,7 @@
 """What every task is handed, and the few small things that all of them need."""
 
-import gc
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -77,18 +75,6 @@ class Job:
 
     def spell_point(self, point: Point) -> str | None:
         return self.spell(position_of(point))
-
-
-@contextmanager
-def without_cycle_search() -> Iterator[None]:
-    """For tasks that hold very many objects and no cycles, where Python's search for those only costs time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def slots_of(keys: pa.Array) -> Ints:

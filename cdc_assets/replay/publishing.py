@@ -6,9 +6,10 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from cdc_assets.contract.work import without_cycle_search
 from cdc_assets.replay.columnar.vectors import flags, where
 from cdc_assets.replay.columns import Layout
-from cdc_assets.replay.job import SLOTS, Job, add_counts, without_cycle_search
+from cdc_assets.replay.job import SLOTS, Job, add_counts
 from cdc_assets.replay.kept import Kept, keep, keep_parquet
 from cdc_assets.replay.pieces import PIECES
 from cdc_assets.replay.published_rows import PublishedRows

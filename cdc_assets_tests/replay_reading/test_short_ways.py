@@ -1,14 +1,19 @@
 """The compiled module reads records and judges images just as the careful reader does."""
 
+import gc
 import json
+import weakref
 from collections import Counter, defaultdict
 from random import Random
 
 import pytest
 from msgspec import Raw
 
+from cdc_assets.contract.rules import Rules
+from cdc_assets.contract.work import KeptFile
 from cdc_assets.replay.forms import EVENTS, MARKERS
 from cdc_assets.replay.reading import usual_images
+from cdc_assets.replay.reading.debezium.records import Debezium
 from cdc_assets.replay.reading.values.widening import SMALL_INTEGER, widest
 from cdc_assets_tests.properties.cases import seeds
 from cdc_assets_tests.replay_reading.exports import DEBEZIUM_WORDS, lenient_rules
@@ -22,7 +27,7 @@ from cdc_assets_tests.replay_reading.reading import (
     use_compiled,
 )
 from cdc_assets_tests.replay_reading.test_agreement import BY_NAME
-from cdc_assets_tests.support import UNAVAILABLE, capture
+from cdc_assets_tests.support import UNAVAILABLE, capture, rules_for
 
 pytestmark = needs_compiled
 
@@ -224,3 +229,12 @@ def test_every_kind_of_faulty_export(tmp_path, monkeypatch, name, seed):
     rules, files = BY_NAME[name](Random(seed), 60)
     for path, data in files.items():
         assert_read_alike(tmp_path, rules, data, monkeypatch, path)
+
+
+def test_a_failed_read_leaves_no_reader_behind(tmp_path):
+    producer = Debezium(Rules.model_validate(rules_for("a")))
+    with pytest.raises(FileNotFoundError):
+        list(producer.read_all([KeptFile(1, "a.jsonl", "0" * 64, 1, tmp_path / "missing")]))
+    producer = weakref.ref(producer)
+    gc.collect()
+    assert producer() is None

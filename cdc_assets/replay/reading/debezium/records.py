@@ -1,5 +1,6 @@
 """Tells what a Debezium record is, and reads an event."""
 
+import weakref
 from collections.abc import Iterator
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
@@ -77,7 +78,9 @@ class Debezium(Producer):
     def open_batch(self) -> None:
         super().open_batch()
         native = None if self.logs.starts else compiled()
-        self._usual = UsualRecords(native, self.rules, self._usual_table, self.batch) if native else None
+        # Python cannot collect a cycle that runs through the compiled reader, as a failed read would leave.
+        find_table = partial(Debezium._usual_table, weakref.proxy(self))
+        self._usual = UsualRecords(native, self.rules, find_table, self.batch) if native else None
 
     def close_batch(self) -> Batch:
         if self._usual:
