@@ -36,6 +36,13 @@ test-dbt: install .tools/dbt/.installed ## Impact and the reader example on a re
 test-crash: install ## A kill and a full disk at every write step
 	$(BIN)/pytest -q -n 2 -m crash cdc_assets_tests/store
 
+.PHONY: test-pure test-sanitized
+test-pure: install ## Scenarios and captures as an installation without a compiler runs them
+	CDC_PURE_PYTHON=1 $(BIN)/pytest -q -n 2 cdc_assets_tests/scenarios cdc_assets_tests/captures
+
+test-sanitized: install ## The compiled modules against the Python rules, under AddressSanitizer and UBSan
+	scripts/with-sanitizers.sh $(BIN) -q -n 2 cdc_assets_tests/formats cdc_assets_tests/replay_reading cdc_assets_tests/replay
+
 test-s3: install .tools/minio/bin/minio ## Landing from a real S3 server
 	MINIO=$(CURDIR)/.tools/minio/bin/minio $(BIN)/pytest -q -m s3 cdc_assets_tests/landing
 

@@ -12,7 +12,7 @@ import duckdb
 import msgspec
 
 from cdc_assets.contract.errors import CdcError
-from cdc_assets.contract.native import native_module
+from cdc_assets.contract.native import why_not_native
 from cdc_assets.contract.observer import Observer
 from cdc_assets.contract.reports import Outcome, Rows
 from cdc_assets.contract.seal import DamagedRecord, load_record, save_record
@@ -35,10 +35,7 @@ from cdc_assets.verify.pinned_diff import PINNED, check_pin
 from cdc_assets.verify.verdict import Verdict
 
 _POOL_PAYS_FROM_BYTES = 24 * 10**6
-_WITHOUT_NATIVE = (
-    "The compiled readers are not in use, so this run is slower. "
-    "They are built if a C++ compiler is there when cdc-assets is installed."
-)
+_COMPILED_PACKAGES = ("cdc_assets.formats", "cdc_assets.replay")
 
 
 class NotBuilt(CdcError):
@@ -181,6 +178,8 @@ def open_run(
     own = store.derived if as_of is None else store.scratch / "past"
     data = data_folder(store.root) if as_of is None else data_folder(own)
     folders = Folders(store.root, store.parts, own / "engine", data, store.scratch / "engine")
+    export_bytes = sum(file.size for file in inputs.files)
+    is_large = export_bytes >= _POOL_PAYS_FROM_BYTES
     with ExitStack() as stack:
         connection = connection or stack.enter_context(connect(":memory:", **duckdb_settings(store, budget)))
         backend: Backend
@@ -188,15 +187,15 @@ def open_run(
         if rules.engine == "spark":
             from cdc_assets.project.cluster import spark_backend
 
-            backend = stack.enter_context(spark_backend(rules, sum(file.size for file in inputs.files)))
+            backend = stack.enter_context(spark_backend(rules, export_bytes))
             workers = backend.workers
         else:
             backend = DuckDbBackend(connection)
-            if sum(file.size for file in inputs.files) >= _POOL_PAYS_FROM_BYTES:
+            if is_large:
                 workers = pool = ProcessWorkers(budget.worker_count)
                 stack.callback(pool.close)
-                if not all(map(native_module, ("cdc_assets.formats", "cdc_assets.replay"))):
-                    observer.note(_WITHOUT_NATIVE)
+        if is_large and (reason := next(filter(None, map(why_not_native, _COMPILED_PACKAGES)), None)):
+            observer.note(f"This run is slower without the compiled readers: {reason}. See docs/performance.md.")
         engine = Engine(rules, inputs.files, folders, backend, workers, observer, full, as_of)
         comparer = Comparer(connection, backend.sessions if rules.engine == "spark" else None)
         yield Run(store, inputs, engine, comparer, observer, own / "replay")
