@@ -41,10 +41,14 @@ inline bool append_canonical(const Value& value, Buffer& out);
 inline bool append_object(const Members& members, const std::vector<std::size_t>& order, Buffer& out) {
     out << '{';
     for (std::size_t index : order) {
-        const Text name = members[index].name;
+        const auto& [name, value] = members[index];
         if (index != order.front()) out << ',';
+        if (value.is_canonical && value.text.data() == name.data() + name.size() + 2) {  // as it came, in one piece
+            out << Text(name.data() - 1, name.size() + 3 + value.text.size());
+            continue;
+        }
         out << Text(name.data() - 1, name.size() + 2) << ':';  // a name lies between its quotes, and has no escape
-        if (!append_canonical(members[index].value, out)) return false;
+        if (!append_canonical(value, out)) return false;
     }
     out << '}';
     return true;

@@ -74,6 +74,8 @@ class Column {
     std::string drain_samples() { return samples_.empty() ? "" : std::exchange(samples_, "") + ']'; }
 
   private:
+    static constexpr std::int64_t kAboveShort = 1'000'000'000'000'000'000;
+
     bool is_own_cell(const json::Value& value) const {
         if (value.kind == json::Kind::Boolean) return form_ == Form::Plain || form_ == Form::Boolean;
         if (value.kind != json::Kind::String) return is_fitting_integer(value);
@@ -82,8 +84,10 @@ class Column {
     }
 
     bool is_fitting_integer(const json::Value& value) const {
-        const auto number = form_ == Form::Plain || form_ == Form::Integer ? forms::integer(value) : std::nullopt;
-        return number && *number >= least_ && *number <= greatest_;
+        if (!value.is_short_integer() || (form_ != Form::Plain && form_ != Form::Integer)) return false;
+        if (least_ <= -kAboveShort && greatest_ >= kAboveShort) return true;
+        const std::int64_t number = *forms::integer(value);
+        return number >= least_ && number <= greatest_;
     }
 
     bool append_usual(const json::Value& value, Buffer& out) const {

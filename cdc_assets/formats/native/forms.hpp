@@ -1,7 +1,6 @@
 // The commonest spellings of values, and their cells. Each function gives false for any other, and appends nothing.
 #pragma once
 
-#include <algorithm>
 #include <charconv>
 #include <cstdint>
 
@@ -9,7 +8,7 @@
 
 namespace forms {
 
-inline bool are_digits(Text text) { return std::all_of(text.begin(), text.end(), json::is_digit); }
+using json::are_digits;
 
 inline std::optional<std::int64_t> integer(const json::Value& value) {
     const bool is_negative = value.text[0] == '-';

@@ -19,20 +19,32 @@ struct Value {
 
     bool is_missing() const { return kind == Kind::Absent || kind == Kind::Null; }
 
+    // Whether it is an integer of at most 18 characters, which 64 bits hold.
+    bool is_short_integer() const { return kind == Kind::Integer && text.size() <= 18; }
+
+    bool is_natural() const { return is_short_integer() && text[0] != '-'; }
+
     // What stands between a string's quotes, if it has no escape. Otherwise nothing.
     Text plain() const { return kind == Kind::String && is_canonical ? text.substr(1, text.size() - 2) : Text(); }
 };
 
 inline bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
 
-// The value of at most 18 digits without a leading zero.
-inline std::optional<std::int64_t> natural(Text digits) {
-    if (digits.empty() || digits.size() > 18 || (digits[0] == '0' && digits.size() > 1)) return std::nullopt;
+inline bool are_digits(Text text) {
+    bool are_all = true;
+    for (char byte : text) are_all &= is_digit(byte);
+    return are_all;
+}
+
+// Whether the text is at most 18 digits, without a leading zero.
+inline bool is_natural(Text text) {
+    return !text.empty() && text.size() <= 18 && (text[0] != '0' || text.size() == 1) && are_digits(text);
+}
+
+inline std::optional<std::int64_t> natural(Text text) {
+    if (!is_natural(text)) return std::nullopt;
     std::int64_t number = 0;
-    for (char digit : digits) {
-        if (!is_digit(digit)) return std::nullopt;
-        number = number * 10 + (digit - '0');
-    }
+    for (char digit : text) number = number * 10 + (digit - '0');
     return number;
 }
 
@@ -42,7 +54,7 @@ class Scanner {
     Scanner(Text text, int levels) : at_(text.data()), end_(at_ + text.size()), levels_(levels) {}
 
     // The next byte that is not white space, or zero.
-    char peek() {
+    HOT char peek() {
         for (; at_ < end_; ++at_) {
             if (*at_ > ' ' || (*at_ != ' ' && *at_ != '\t' && *at_ != '\r')) return *at_;
         }
@@ -98,9 +110,9 @@ class Scanner {
 
     Text rest() const { return Text(at_, end_ - at_); }
 
-    bool take(char byte) { return peek() == byte && (++at_, true); }
+    HOT bool take(char byte) { return peek() == byte && (++at_, true); }
 
-    bool adjoins(char byte) { return at_ < end_ && *at_ == byte && (++at_, true); }
+    HOT bool adjoins(char byte) { return at_ < end_ && *at_ == byte && (++at_, true); }
 
     template <std::size_t Size>
     bool word(const char (&literal)[Size]) {
@@ -120,7 +132,7 @@ class Scanner {
         return true;
     }
 
-    bool string(Value& value) {
+    HOT bool string(Value& value) {
         value.kind = Kind::String;
         at_ = first_special(at_ + 1, end_);
         return adjoins('"') || rest_of_string(value);
@@ -138,7 +150,7 @@ class Scanner {
         return false;
     }
 
-    bool digits() {
+    HOT bool digits() {
         const char *start = at_, *at = at_;
         while (at < end_ && is_digit(*at)) ++at;
         return (at_ = at) > start;

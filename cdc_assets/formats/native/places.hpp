@@ -12,17 +12,18 @@ inline Buffer& append_sortable(Text digits, Buffer& out) {
 // The two numbers of an id such as "766:26766000", or else nothing.
 inline std::pair<Text, Text> split_id(Text id) {
     const std::size_t colon = id.find(':');
-    if (colon == Text::npos || !json::natural(id.substr(0, colon)) || !json::natural(id.substr(colon + 1))) return {};
+    if (colon == Text::npos || !json::is_natural(id.substr(0, colon)) || !json::is_natural(id.substr(colon + 1)))
+        return {};
     return {id.substr(0, colon), id.substr(colon + 1)};
 }
 
 inline bool append_binlog_position(Text file, Text offset, Text row, Buffer& out) {
     const std::size_t dot = file.rfind('.');
-    if (dot == Text::npos || dot == 0 || !json::natural(offset) || !json::natural(row)) return false;
+    if (dot == Text::npos || dot == 0 || !json::is_natural(offset) || !json::is_natural(row)) return false;
     Text number = file.substr(dot + 1);
     if (number.size() > 18) return false;
     while (number.size() > 1 && number[0] == '0') number.remove_prefix(1);
-    if (!json::natural(number)) return false;
+    if (!json::is_natural(number)) return false;
     for (Text part : {number, offset, row}) append_sortable(part, out);
     out << '}' << file << "\x03\x04" << file << ':' << offset << ':' << row;
     return true;
@@ -53,12 +54,12 @@ struct EventPlace {
     bool read_postgresql(const Record& record, bool is_snapshot) {
         connector = "postgresql";
         commits_later = !is_snapshot;
-        if (!json::natural(record.source.lsn.text)) return false;
+        if (!record.source.lsn.is_natural()) return false;
         append_sortable(record.source.lsn.text, position);
         if (is_snapshot) return true;
         transaction_id =
             is(framing, "loose") ? record.source.tx_id.text : split_id(record.transaction_id.plain()).first;
-        return json::natural(transaction_id) &&
+        return json::is_natural(transaction_id) &&
                (record.source.sequence.is_missing() || read_link(record.source.sequence.text));
     }
 
@@ -72,7 +73,7 @@ struct EventPlace {
         const auto take_number = [&](Text& digits) {
             if (!take("\\\"")) return false;
             digits = rest.substr(0, rest.find('\\'));
-            return json::natural(digits) && take(digits) && take("\\\"");
+            return json::is_natural(digits) && take(digits) && take("\\\"");
         };
         Text previous, own;
         if (!take("\"[") || !(take("null") || take_number(previous)) || !take(",") || !take_number(own)) return false;

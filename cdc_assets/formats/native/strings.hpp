@@ -6,10 +6,22 @@
 
 #include "text.hpp"
 
+#if defined(__SSE2__)
+#include <emmintrin.h>
+#endif
+
 namespace json {
 
 // The first quote, backslash, control character or byte beyond ASCII, or else `end`.
-inline const char* first_special(const char* at, const char* end) {
+HOT const char* first_special(const char* at, const char* end) {
+#if defined(__GNUC__) && defined(__SSE2__)
+    for (; end - at >= 16; at += 16) {
+        const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(at));
+        const __m128i marks = _mm_cmpeq_epi8(bytes, _mm_set1_epi8('"')) | _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\')) |
+                              _mm_cmplt_epi8(bytes, _mm_set1_epi8(' '));  // as signed, so it takes in all beyond ASCII
+        if (const int found = _mm_movemask_epi8(marks)) return at + __builtin_ctz(found);
+    }
+#endif
 #if defined(__GNUC__) && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
     constexpr std::uint64_t kEach = 0x0101010101010101;
     for (std::uint64_t word; end - at >= 8; at += 8) {

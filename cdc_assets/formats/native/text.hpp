@@ -7,8 +7,15 @@
 
 using Text = std::string_view;
 
+// For what runs dozens of times in each record, and is too large for a compiler to inline unasked.
+#if defined(__GNUC__)
+#define HOT inline __attribute__((always_inline))
+#else
+#define HOT inline
+#endif
+
 template <std::size_t Size>
-bool is(Text text, const char (&literal)[Size]) {
+HOT bool is(Text text, const char (&literal)[Size]) {
     return text.size() == Size - 1 && std::memcmp(text.data(), literal, Size - 1) == 0;
 }
 
@@ -23,13 +30,13 @@ class Buffer {
         return *this;
     }
 
-    Buffer& operator<<(char byte) {
+    HOT Buffer& operator<<(char byte) {
         *grow(1) = byte;
         return *this;
     }
 
     // `text` must lie outside this buffer.
-    Buffer& operator<<(Text text) {
+    HOT Buffer& operator<<(Text text) {
         const std::size_t size = text.size();
         char* to = grow(size);
         if (size > 32) {
@@ -48,7 +55,7 @@ class Buffer {
 
     // Appends the number as it lies in memory.
     template <typename Number>
-    Buffer& pack(Number number) {
+    HOT Buffer& pack(Number number) {
         std::memcpy(grow(sizeof number), &number, sizeof number);
         return *this;
     }
@@ -60,7 +67,7 @@ class Buffer {
         std::memcpy(to + text.size() - Size, text.data() + text.size() - Size, Size);
     }
 
-    char* grow(std::size_t more) {
+    HOT char* grow(std::size_t more) {
         if (size_ + more > capacity_) reserve(2 * (size_ + more));
         size_ += more;
         return bytes_.get() + size_ - more;
