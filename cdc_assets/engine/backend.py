@@ -52,6 +52,7 @@ class DuckDbBackend:
         self.sessions: Sessions = LocalSessions(connection)
         self._connection = connection
         connection.execute("set global preserve_insertion_order = false; set global parquet_metadata_cache = true")
+        connection.execute("set global enable_external_file_cache = false")  # the system caches local files already
         connection.execute(sql_text("macros").replace("create macro", "create or replace temporary macro"))
 
     def scan(self, name: str, parquet_files: Sequence[Path]) -> None:

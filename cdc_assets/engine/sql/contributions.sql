@@ -16,6 +16,7 @@ with images as (
 needed as (
     select
         record_id, turn, origin_id, is_partial, needs_merge, is_live, is_kept_deleted, is_version,
+        commit_of(turn) as commit_position,
         slices.first_slice + abs(cast(hash(origin_id) % 1000003 as bigint)) % slices.slice_count as slice,
         case when is_kept_deleted or is_version then spelled(commit_of(ended_turn)) end as ended_text
     from needed_steps
@@ -34,10 +35,11 @@ select
     needed.slice, needed.record_id, images.key, needed.turn, needed.origin_id,
     needed.is_partial, needed.needs_merge, needed.is_live, needed.is_kept_deleted, needed.is_version,
     images.shape_id, images.image, images.unfilled, images.transaction_id, images.operation, images.committed_at,
-    coalesce(
-        images.commit_text,
-        spelled(case when images.operation = 'snapshot' then images.position else commit_of(needed.turn) end)
-    ) as commit_text,
+    case
+        when images.record_id < 0 then images.commit_text
+        when images.operation = 'snapshot' then spelled(images.position)
+        else spelled(needed.commit_position)
+    end as commit_text,
     needed.ended_text,
     removals.transaction_id as removing_transaction_id,
     removals.operation as removing_operation,
