@@ -5,7 +5,7 @@ A file holds runs, each of the heads and then the bodies of some rows in the ord
 
 import os
 from collections.abc import Iterable, Iterator
-from io import BufferedReader
+from io import FileIO
 from itertools import groupby
 from operator import attrgetter
 from pathlib import Path
@@ -97,7 +97,7 @@ class Shard:
     def _read(self, pieces: list[_Piece]) -> Frame:
         heads, bodies = _Filling(each.heads for each in pieces), _Filling(each.bodies for each in pieces)
         for path, of_file in groupby(pieces, attrgetter("path")):
-            with path.open("rb") as file:
+            with FileIO(path) as file:  # a buffer would read past each small piece, and copy it twice
                 for piece in of_file:
                     heads.read(file, piece.heads)
                     bodies.read(file, piece.bodies)
@@ -110,11 +110,13 @@ class _Filling:
     def __init__(self, parts: Iterable[range]) -> None:
         self.whole = self._free = np.empty(sum(map(len, parts)), np.uint8).data
 
-    def read(self, file: BufferedReader, part: range) -> None:
+    def read(self, file: FileIO, part: range) -> None:
         file.seek(part.start)
-        if file.readinto(self._free[: len(part)]) != len(part):
-            raise OSError(f"{file.name} is cut short")
-        self._free = self._free[len(part) :]
+        unread, self._free = self._free[: len(part)], self._free[len(part) :]
+        while unread:
+            if not (count := file.readinto(unread)):
+                raise OSError(f"{file.name} is cut short")
+            unread = unread[count:]
 
 
 def _find_pieces(path: Path, shards: range) -> list[_Piece]:
