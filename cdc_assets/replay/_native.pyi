@@ -61,6 +61,12 @@ class Module(Protocol):
     def as_columns(self, heads: Buffer, bodies: Buffer, letters: Sequence[str], /) -> list[Built]:
         """The columns of what `row_form.as_frame` gives."""
 
+    def encode_texts(self, column: pa.Array, /) -> tuple[Buffer, Buffer]:
+        """What `vectors._codes_and_first_rows` gives, for text or bytes."""
+
+    def encode_numbers(self, column: pa.Array, /) -> tuple[Buffer, Buffer]:
+        """Like `encode_texts`, for integers of 64 bits."""
+
     def ranks(self, column: pa.Array, /) -> Buffer:
         """What `vectors.ranks` gives."""
 

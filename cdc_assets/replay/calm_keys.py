@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from cdc_assets.replay.candidates import Images, forbidden
 from cdc_assets.replay.columnar.frames import Frame
@@ -24,7 +23,7 @@ from cdc_assets.replay.columnar.vectors import (
     encode,
     encode_rows,
     firsts,
-    flags,
+    found_in,
     given,
     greatest_by,
     least_by,
@@ -115,7 +114,7 @@ class CalmKeys:
 
     def find(self, live_keys: pa.Array) -> None:
         """Set `is_calm`, given which of the changed keys earlier runs left live."""
-        was_live = flags(pc.is_in(self._key_texts, value_set=live_keys))
+        was_live = found_in(self._key_texts, live_keys)
         judged = self._sequence[self._is_judged[self._sequence]]
         keys = self._keys[judged]
         self._finds_live[judged] = np.where(_starts(keys), was_live[keys], ~np.roll(self._is_delete[judged], 1))
@@ -195,7 +194,7 @@ class CalmKeys:
     def _entangled(self) -> Mask:
         """Both keys of a key change, and whatever may be part of a pair."""
         events, is_insert = self._events, self._is(INSERTS)
-        has_left = flags(pc.is_in(self._key_texts, value_set=events["old_key"].drop_null()))[self._keys]
+        has_left = found_in(self._key_texts, events["old_key"].drop_null())[self._keys]
         is_partial = is_insert & given(events["unavailable"])
         may_pair = (is_insert | self._is_delete) & any_by(self._positions, is_partial, len(events) + 1)[self._positions]
         is_odd: Mask = given(events["old_key"]) | has_left | may_pair

@@ -18,6 +18,7 @@ from cdc_assets.replay.columnar.vectors import (
     Ints,
     Mask,
     above,
+    distinct_values,
     encode,
     firsts,
     flags,
@@ -202,7 +203,7 @@ class _Taker:
             self._count_repeats(where(events, is_old), where(markers, is_old_marker))
             events, prints, markers = where(events, ~is_old), prints[~is_old], where(markers, ~is_old_marker)
             self._refuse_settled_identities(past, events, prints)
-        ids = pa.concat_arrays([events["transaction"], markers["transaction"]]).unique().drop_null()
+        ids = distinct_values(pa.concat_arrays([events["transaction"], markers["transaction"]]))
         if past:
             is_held = flags(pc.is_in(ids, value_set=of_texts(list(past.held.ids))))
             if Seen(self._job, past.seen).has(id_prints(where(ids, ~is_held))).any():
@@ -237,6 +238,6 @@ class _Taker:
         if self._task.shard_count == 1:
             return np.zeros(len(records), np.int64)
         names = pc.coalesce(records["transaction"].cast(pa.binary()), records["position"])
-        codes, distinct = encode(names.fill_null(scalar(b"")))
+        slots = slots_of(names.fill_null(scalar(b"")))
         is_free = is_snapshot | ~given(names)
-        return np.where(is_free, numbers(records["identity"]), slots_of(distinct)[codes]) % self._task.shard_count
+        return np.where(is_free, numbers(records["identity"]), slots) % self._task.shard_count

@@ -11,7 +11,7 @@ import zstandard
 
 from cdc_assets.replay.columnar.frames import Frame, concatenated
 from cdc_assets.replay.columnar.row_form import as_frame, as_rows, head_of
-from cdc_assets.replay.columnar.vectors import Ints, encode, flags, greatest_by, least_by, take, where
+from cdc_assets.replay.columnar.vectors import Ints, encode, flags, greatest_by, least_by, order_by, take, where
 from cdc_assets.replay.job import slots_of
 from cdc_assets.replay.pieces import NO_PIECES, PIECES
 
@@ -24,7 +24,7 @@ _SLOT, _OFFSET = np.dtype("<u4"), np.dtype("<u8")
 def write_pieces(path: Path, pieces: Frame) -> None:
     """The file holds the blocks, their offsets, each piece's slot, and the number of pieces."""
     slots = slots_of(pieces["key"]).astype(_SLOT)
-    order = slots.argsort(kind="stable")
+    order = order_by(slots.astype(np.int64))
     heads, bodies, bounds = as_rows(pieces, order)
     compress = zstandard.ZstdCompressor(level=1, write_checksum=True).compress
     blocks = []

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from cdc_assets.replay.columnar.row_form import as_frame, as_rows
-from cdc_assets.replay.columnar.vectors import digests, ranks
+from cdc_assets.replay.columnar.vectors import digests, encode, order_by, ranks
 from cdc_assets.replay.compiled import compiled
 from cdc_assets_tests.properties.cases import seeds
 from cdc_assets_tests.replay_reading.reading import needs_compiled, use_compiled
@@ -43,6 +43,17 @@ def test_digests_and_ranks(monkeypatch, seed):
     assert results[0] == results[1]
 
 
+@pytest.mark.parametrize("is_compiled", [False, True])
+@pytest.mark.parametrize("seed", seeds(20))
+def test_distinct_values_are_numbered_in_the_order_in_which_they_come(monkeypatch, seed, is_compiled):
+    use_compiled(monkeypatch, is_compiled)
+    for whole in random_frame(Random(seed)).columns:
+        for column in (whole, pa.concat_arrays([whole, whole]), whole[:0]):
+            codes, distinct = encode(column)
+            assert distinct.to_pylist() == list(dict.fromkeys(column.to_pylist()))
+            assert distinct.take(codes).equals(column)
+
+
 @pytest.mark.parametrize("seed", seeds(20))
 def test_rows_written_either_way_are_read_either_way(monkeypatch, seed):
     frame = random_frame(random := Random(seed))
@@ -54,6 +65,12 @@ def test_rows_written_either_way_are_read_either_way(monkeypatch, seed):
         for reads_compiled in (False, True):
             use_compiled(monkeypatch, reads_compiled)
             assert as_frame(heads, bodies, frame.schema).equals(frame.take(order))
+
+
+@pytest.mark.parametrize("greatest", [2**8 - 1, 2**16 - 1, 2**16, 2**32 - 1, 2**32])
+def test_equal_codes_keep_their_order(greatest):
+    codes = np.array(Random(0).choices([0, 1, greatest // 2, greatest], k=500))
+    assert order_by(codes).tolist() == sorted(range(len(codes)), key=codes.__getitem__)
 
 
 def test_heads_that_do_not_fit_their_bodies_are_refused():

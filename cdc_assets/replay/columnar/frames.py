@@ -51,7 +51,7 @@ class Choice:
     def among(self, column: pa.Array, words: Iterable[str]) -> Mask:
         is_wanted = np.zeros(len(self.words), np.bool_)
         is_wanted[[self.codes[word] for word in words]] = True
-        return is_wanted[numbers(column)]
+        return is_wanted.take(numbers(column))
 
 
 class Packed:

@@ -21,6 +21,7 @@ ABSENT = -1
 """The index of no row."""
 
 _HASHED_TOGETHER = 4096  # more would not stay in the processor's cache
+_TEXT_TYPES = (pa.string(), pa.binary())
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -107,7 +108,12 @@ def below(column: pa.Array, value: bytes) -> Mask:
 
 
 def among(column: pa.Array, values: Collection[bytes]) -> Mask:
-    return flags(pc.is_in(column, value_set=of_bytes(list(values)))) if values else np.zeros(len(column), np.bool_)
+    return found_in(column, of_bytes(list(values)))
+
+
+def found_in(column: pa.Array, values: pa.Array) -> Mask:
+    """Arrow would hash the whole column even to look it up among no values."""
+    return flags(pc.is_in(column, value_set=values)) if len(values) else np.zeros(len(column), np.bool_)
 
 
 def joined(*parts: pa.Array | bytes) -> pa.Array:
@@ -118,18 +124,35 @@ def joined(*parts: pa.Array | bytes) -> pa.Array:
 
 def encode(column: pa.Array) -> tuple[Ints, pa.Array]:
     """Each value's index among the distinct values, and those in the order in which they come. Null is one too."""
+    codes, rows = _codes_and_first_rows(column)
+    return codes, take(column, rows)
+
+
+def _codes_and_first_rows(column: pa.Array) -> tuple[Ints, Ints]:
+    """Like `encode`, with the row in which each distinct value first comes."""
+    if column.null_count == len(column):
+        return np.zeros(len(column), np.int64), np.zeros(min(len(column), 1), np.int64)
+    if (native := compiled()) and column.type in (*_TEXT_TYPES, pa.int64(), pa.uint64()):
+        found = native.encode_texts(column) if column.type in _TEXT_TYPES else native.encode_numbers(column)
+        return np.frombuffer(found[0], np.int64), np.frombuffer(found[1], np.int64)
     encoded = pc.dictionary_encode(column, null_encoding="encode")
-    return numbers(encoded.indices), encoded.dictionary
+    codes = numbers(encoded.indices)
+    return codes, least_by(codes, np.arange(len(codes)), len(encoded.dictionary), len(codes))
+
+
+def distinct_values(column: pa.Array) -> pa.Array:
+    """In the order in which they come, and without null."""
+    return encode(column)[1].drop_null()
 
 
 def encode_rows(columns: Sequence[pa.Array]) -> tuple[Ints, Ints]:
     """Each row's index among the distinct rows, and a row of each of those."""
     codes, count = np.zeros(len(columns[0]), np.int64), 1
     for column in columns:
-        more, distinct = encode(column)
+        more, distinct = _codes_and_first_rows(column)
         codes, count = codes * len(distinct) + more, count * len(distinct)
         if count > len(codes):
-            codes, distinct = encode(as_column(codes))
+            codes, distinct = _codes_and_first_rows(as_column(codes))
             count = len(distinct)
     rows = greatest_by(codes, np.arange(len(codes)), count, ABSENT)
     return ((rows != ABSENT).cumsum() - 1)[codes], rows[rows != ABSENT]
@@ -150,8 +173,8 @@ def ranks(column: pa.Array) -> Ints:
 
 def firsts(values: NDArray[Any]) -> Ints:
     """For each value, the index at which it first comes."""
-    codes, distinct = encode(as_column(values))
-    return least_by(codes, np.arange(len(codes)), len(distinct), len(codes))[codes]
+    codes, rows = _codes_and_first_rows(as_column(values))
+    return rows[codes]
 
 
 def least_by(groups: Ints, values: Ints, group_count: int, start: int) -> Ints:
@@ -185,8 +208,12 @@ def runs(ordered: Ints) -> Iterator[tuple[int, int, int]]:
 
 
 def order_by(codes: Ints) -> Ints:
-    """A stable order. NumPy sorts the narrowest numbers by counting."""
-    return codes.astype(np.min_scalar_type(codes.max(initial=0))).argsort(kind="stable")
+    """A stable order. NumPy sorts the narrowest numbers by counting, and wider ones fastest if all differ."""
+    kind = np.min_scalar_type(codes.max(initial=0))
+    if kind != np.uint32 or len(codes) > 2**32:
+        return codes.astype(kind).argsort(kind="stable")
+    with_indexes = codes.astype(np.uint64) << np.uint64(32) | np.arange(len(codes), dtype=np.uint64)
+    return np.sort(with_indexes).astype(np.uint32).astype(np.int64)
 
 
 def groups_of(codes: Ints) -> Iterator[tuple[int, Ints]]:
@@ -199,7 +226,7 @@ def digests(columns: Sequence[pa.Array]) -> Digests:
     """64 bits for each row, the same in every process."""
     result = np.zeros(len(columns[0]), np.uint64)
     for column in columns:
-        if column.type in (pa.string(), pa.binary()):
+        if column.type in _TEXT_TYPES:
             result = _hashes(column, result)
         else:
             result = mixed(result, flags(column) if column.type == pa.bool_() else numbers(column, -(2**63)))
@@ -208,6 +235,8 @@ def digests(columns: Sequence[pa.Array]) -> Digests:
 
 def _hashes(column: pa.Array, seeds: Digests) -> Digests:
     """XXH64 of each value. Null gives its seed plus one."""
+    if column.null_count == len(column):
+        return seeds + np.uint64(1)
     if native := compiled():
         return np.frombuffer(native.hashes(column, seeds), np.uint64)
     result, rows = seeds + np.uint64(1), np.flatnonzero(given(column))

@@ -2,74 +2,95 @@
 #pragma once
 
 #include <stdexcept>
+#include <vector>
 
 #include "python.hpp"
 
 namespace replay {
 
-REPLAY_INLINE bool bit_at(Text bits, size_t index) {
+REPLAY_INLINE bool bit_at(const char* bits, size_t index) {
     return static_cast<unsigned char>(bits[index / 8]) >> index % 8 & 1;
 }
 
-// A `pyarrow.Array`.
+// Keeps the buffers of a `pyarrow.Array` in place.
+class Array {
+  public:
+    explicit Array(py::handle array)
+        : size(py::len(array)),
+          first(array.attr("offset").cast<size_t>()),
+          null_count(array.attr("null_count").cast<size_t>()) {
+        for (py::handle buffer : array.attr("buffers")()) buffers_.emplace_back(buffer);
+    }
+
+    Text buffer(size_t index, size_t least_bits) const {
+        const Text found = buffers_.at(index).text();
+        if (size && found.size() * 8 < least_bits) throw std::length_error("a buffer is too short");
+        return found;
+    }
+
+    const size_t size, first, null_count;
+
+  private:
+    std::vector<Borrowed> buffers_;
+};
+
+// A view of an array, which must outlive it. Loops take a copy, which stays in registers while they write bytes.
 class Column {
   public:
     size_t size() const { return size_; }
     bool is_all_null() const { return null_count_ == size_; }
-    REPLAY_INLINE bool is_given(size_t row) const { return !null_count_ || bit_at(validity_.text(), first_ + row); }
+    REPLAY_INLINE bool is_given(size_t row) const { return !null_count_ || bit_at(validity_, first_ + row); }
 
   protected:
-    explicit Column(py::handle array)
-        : size_(py::len(array)),
-          first_(array.attr("offset").cast<size_t>()),
-          null_count_(array.attr("null_count").cast<size_t>()),
-          buffers_(array.attr("buffers")()),
-          validity_(buffer(0, null_count_ ? first_ + size_ : 0)) {}
-
-    Borrowed buffer(size_t index, size_t least_bits) const {
-        Borrowed found(buffers_[index]);
-        if (size_ && found.text().size() * 8 < least_bits) throw std::length_error("a buffer is too short");
-        return found;
-    }
+    explicit Column(const Array& array)
+        : size_(array.size),
+          first_(array.first),
+          null_count_(array.null_count),
+          validity_(array.buffer(0, null_count_ ? first_ + size_ : 0).data()) {}
 
     size_t size_, first_, null_count_;
 
   private:
-    py::list buffers_;
-    Borrowed validity_;
+    const char* validity_;
 };
 
 // Of text or bytes.
 class TextColumn : public Column {
   public:
-    explicit TextColumn(py::handle array)
-        : Column(array), offsets_(buffer(1, (first_ + size_ + 1) * 32)), data_(buffer(2, 0)) {}
+    explicit TextColumn(const Array& array)
+        : Column(array), offsets_(array.buffer(1, (first_ + size_ + 1) * 32).data()), data_(array.buffer(2, 0)) {}
+    explicit TextColumn(Array&&) = delete;
 
     // It means nothing for a row that is null.
     REPLAY_INLINE Text operator[](size_t row) const {
-        const size_t start = offsets_.item<uint32_t>(first_ + row), end = offsets_.item<uint32_t>(first_ + row + 1);
-        if (start > end || end > data_.text().size()) throw std::length_error("an offset lies outside its array");
-        return {data_.text().data() + start, end - start};
+        const size_t start = offset(row), end = offset(row + 1);
+        if (start > end || end > data_.size()) throw std::length_error("an offset lies outside its array");
+        return {data_.data() + start, end - start};
     }
 
   private:
-    Borrowed offsets_, data_;
+    REPLAY_INLINE size_t offset(size_t row) const { return load<uint32_t>(offsets_ + (first_ + row) * 4); }
+
+    const char* offsets_;
+    Text data_;
 };
 
 // Of numbers or flags.
 class FixedColumn : public Column {
   public:
-    FixedColumn(py::handle array, size_t bits) : Column(array), values_(buffer(1, (first_ + size_) * bits)) {}
+    FixedColumn(const Array& array, size_t bits)
+        : Column(array), values_(array.buffer(1, (first_ + size_) * bits).data()) {}
+    FixedColumn(Array&&, size_t) = delete;
 
-    bool flag(size_t row) const { return bit_at(values_.text(), first_ + row); }
+    REPLAY_INLINE bool flag(size_t row) const { return bit_at(values_, first_ + row); }
 
     template <typename Item>
-    Item item(size_t row) const {
-        return values_.item<Item>(first_ + row);
+    REPLAY_INLINE Item item(size_t row) const {
+        return load<Item>(values_ + (first_ + row) * sizeof(Item));
     }
 
   private:
-    Borrowed values_;
+    const char* values_;
 };
 
 class Bits {

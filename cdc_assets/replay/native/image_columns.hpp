@@ -103,7 +103,8 @@ class MemberFinder {
 
 inline py::object read_columns(py::handle afters, const std::vector<std::string>& names, const py::list& forms,
                                py::handle gap_codes, const std::vector<std::vector<size_t>>& gaps) {
-    const TextColumn images(afters);
+    const Array array(afters);
+    const TextColumn images(array);
     const Borrowed codes(gap_codes);
     if (codes.count<int64_t>() != images.size() || forms.size() != names.size()) {
         throw py::value_error("the columns differ in length");

@@ -1,5 +1,6 @@
 // The replay's compiled module. `_native.pyi` says what each name does.
 #include "debezium.hpp"
+#include "encoding.hpp"
 #include "image_columns.hpp"
 #include "row_reader.hpp"
 #include "row_writer.hpp"
@@ -20,6 +21,8 @@ PYBIND11_MODULE(_native, module) {
     module.def("read_columns", &read_columns);
     module.def("as_rows", &as_rows);
     module.def("as_columns", &as_columns);
+    module.def("encode_texts", &encode_texts);
+    module.def("encode_numbers", &encode_numbers);
     module.def("ranks", &ranks);
     module.def("hashes", &hashes);
 }

@@ -39,9 +39,12 @@ class RowReader {
 
     size_t end_of_block(size_t start) const { return std::min(start + kBlockRows, count_); }
 
+    // Reads one field of any row. It holds copies, which stay in registers while a loop writes bytes.
     template <typename Item>
-    Item at(size_t row, size_t offset) const {
-        return load<Item>(heads_.data() + row * head_.size + offset);
+    auto field_at(size_t offset) const {
+        return [heads = heads_.data(), size = head_.size, offset](size_t row) {
+            return load<Item>(heads + row * size + offset);
+        };
     }
 
     template <typename Item, typename Read>
@@ -52,21 +55,28 @@ class RowReader {
     }
 
     void read_heads(size_t start, size_t end) {
+        const auto given = field_at<uint32_t>(0);
+        uint32_t all_given = UINT32_MAX, any_given = 0;
+        for (size_t row = start; row < end; ++row) all_given &= given(row), any_given |= given(row);
         for (size_t index = 0; index < columns_.size(); ++index) {
             const Field field = head_.fields[index];
             Parts& column = columns_[index];
-            column.validity.add_each(start, end, [&](size_t row) { return (at<uint32_t>(row, 0) & field.bit) != 0; });
-            const auto byte = [&](size_t row) { return at<char>(row, field.offset); };
+            if (all_given & field.bit || !(any_given & field.bit)) {
+                column.validity.add_each(start, end, [bit = (all_given & field.bit) != 0](size_t) { return bit; });
+            } else {
+                column.validity.add_each(start, end, [&](size_t row) { return (given(row) & field.bit) != 0; });
+            }
+            const auto byte = field_at<char>(field.offset);
+            const auto length = field_at<uint32_t>(field.offset);
             uint64_t size = column.size;
             switch (field.kind) {
                 case Field::Kind::text:
                     append<uint32_t>(column.values, start, end, [&](size_t row) {
-                        return static_cast<uint32_t>(std::exchange(size, size + at<uint32_t>(row, field.offset)));
+                        return static_cast<uint32_t>(std::exchange(size, size + length(row)));
                     });
                     break;
                 case Field::Kind::number:
-                    append<int64_t>(column.values, start, end,
-                                    [&](size_t row) { return at<int64_t>(row, field.offset); });
+                    append<int64_t>(column.values, start, end, field_at<int64_t>(field.offset));
                     break;
                 case Field::Kind::byte:
                     append<char>(column.values, start, end, byte);
@@ -94,8 +104,9 @@ class RowReader {
     void read_bodies() {
         const char* next = bodies_.data();
         for (size_t row = 0; row < count_; ++row) {
+            const char* head = heads_.data() + row * head_.size;
             for (auto& [offset, free] : filled_) {
-                const Text text(next, at<uint32_t>(row, offset));
+                const Text text(next, load<uint32_t>(head + offset));
                 free = copy(free, text);
                 next += text.size();
             }

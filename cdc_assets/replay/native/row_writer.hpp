@@ -1,6 +1,8 @@
 // From columns to rows.
 #pragma once
 
+#include <deque>
+
 #include "row_form.hpp"
 
 namespace replay {
@@ -13,12 +15,13 @@ class RowWriter {
         count_ = py::len(arrays[0]);
         for (size_t index = 0; index < arrays.size(); ++index) {
             const Field field = head_.fields[index];
-            if (py::len(arrays[index]) != count_) throw py::value_error("the columns differ in length");
+            const Array& array = arrays_.emplace_back(arrays[index]);
+            if (array.size != count_) throw py::value_error("the columns differ in length");
             if (field.kind == Field::Kind::text) {
-                texts_.emplace_back(field, TextColumn(arrays[index]));
+                texts_.emplace_back(field, TextColumn(array));
             } else {
                 const size_t bits = field.kind == Field::Kind::number ? 64 : field.kind == Field::Kind::byte ? 8 : 1;
-                others_.emplace_back(field, FixedColumn(arrays[index], bits));
+                others_.emplace_back(field, FixedColumn(array, bits));
             }
         }
     }
@@ -36,15 +39,19 @@ class RowWriter {
     }
 
   private:
+    static constexpr size_t kMostPrefetched = 512;
+
     struct Place {
         char *head = nullptr, *body = nullptr;
+        size_t body_size = 0;
     };
 
     std::vector<Place> find_places(const Borrowed& order) {
         std::vector<size_t> sizes(count_);
-        for (const auto& [field, column] : texts_) {
+        for (const auto& [field, shared] : texts_) {
+            const TextColumn column = shared;
             if (column.is_all_null()) continue;
-            for (size_t row = 0; row < count_; ++row) sizes[row] += column[row].size();
+            for (size_t row = 0; row < column.size(); ++row) sizes[row] += column[row].size();
         }
         if (order.count<int64_t>() != count_) throw py::value_error("the order does not fit the rows");
         const auto row_at = [&](size_t index) { return static_cast<size_t>(order.item<int64_t>(index)); };
@@ -54,46 +61,69 @@ class RowWriter {
         Place next{heads_.extend(count_ * head_.size), bodies_.extend(total)};
         std::vector<Place> places(count_);
         for (size_t index = 0; index < count_; ++index) {
+            next.body_size = sizes[row_at(index)];
             if (std::exchange(places[row_at(index)], next).head) throw py::value_error("a row is wanted twice");
-            next = {next.head + head_.size, next.body + sizes[row_at(index)]};
+            next = {next.head + head_.size, next.body + next.body_size};
         }
         return places;
     }
 
+    // Rows whose heads are put together in `block_`.
+    struct Block {
+        size_t start, count;
+        uint32_t given[kBlockRows] = {};
+        char* bodies[kBlockRows] = {};
+    };
+
     void write_block(size_t start, size_t count, const Place* places) {
         block_.assign(count * head_.size, '\0');
-        uint32_t given[kBlockRows] = {};
-        char* bodies[kBlockRows];
-        for (size_t index = 0; index < count; ++index) bodies[index] = places[index].body;
-        for (const auto& [field, column] : texts_) {
-            if (column.is_all_null()) continue;
-            char* head = &block_[field.offset];
-            for (size_t index = 0; index < count; ++index) {
-                const Text text = column[start + index];
-                store(head + index * head_.size, static_cast<uint32_t>(text.size()));
-                given[index] |= column.is_given(start + index) * field.bit;
-                bodies[index] = copy(bodies[index], text);
-            }
-        }
-        for (const auto& [field, column] : others_) {
-            for (size_t index = 0; index < count; ++index) {
-                write_fixed(&block_[index * head_.size + field.offset], field, column, start + index);
-                given[index] |= column.is_given(start + index) * field.bit;
-            }
-        }
+        Block block{start, count};
         for (size_t index = 0; index < count; ++index) {
-            store(&block_[index * head_.size], given[index]);
-            std::memcpy(places[index].head, &block_[index * head_.size], head_.size);
+            block.bodies[index] = places[index].body;
+            prefetch(places[index].head, head_.size);
+            prefetch(places[index].body, std::min(places[index].body_size, kMostPrefetched));
+        }
+        for (const auto& [field, column] : texts_) {
+            if (!column.is_all_null()) write_texts(block, field, column);
+        }
+        for (const auto& [field, column] : others_) write_fixed(block, field, column);
+        for (size_t index = 0; index < count; ++index) {
+            store(&block_[index * head_.size], block.given[index]);
+            copy(places[index].head, {&block_[index * head_.size], head_.size});
         }
     }
 
-    REPLAY_INLINE static void write_fixed(char* at, Field field, const FixedColumn& column, size_t row) {
-        if (field.kind == Field::Kind::number) return store(at, column.item<int64_t>(row));
-        *at = field.kind == Field::Kind::flag ? column.flag(row) : column.item<char>(row);
+    void write_texts(Block& block, Field field, const TextColumn column) {
+        char** body = block.bodies;
+        write_field(block, field, column, [&](size_t row) {
+            const Text text = column[row];
+            *body = copy(*body, text);
+            ++body;
+            return static_cast<uint32_t>(text.size());
+        });
+    }
+
+    void write_fixed(Block& block, Field field, const FixedColumn column) {
+        if (field.kind == Field::Kind::number) {
+            write_field(block, field, column, [&](size_t row) { return column.item<int64_t>(row); });
+        } else if (field.kind == Field::Kind::byte) {
+            write_field(block, field, column, [&](size_t row) { return column.item<char>(row); });
+        } else {
+            write_field(block, field, column, [&](size_t row) { return static_cast<char>(column.flag(row)); });
+        }
+    }
+
+    template <typename Read>
+    REPLAY_INLINE void write_field(Block& block, Field field, const Column column, Read read) {
+        const size_t start = block.start, count = block.count, head_size = head_.size;
+        char* const first = &block_[field.offset];
+        for (size_t index = 0; index < count; ++index) store(first + index * head_size, read(start + index));
+        for (size_t index = 0; index < count; ++index) block.given[index] |= column.is_given(start + index) * field.bit;
     }
 
     Head head_;
     size_t count_;
+    std::deque<Array> arrays_;
     std::vector<std::pair<Field, TextColumn>> texts_;
     std::vector<std::pair<Field, FixedColumn>> others_;
     Buffer heads_, bodies_, offsets_;

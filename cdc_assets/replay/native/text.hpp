@@ -47,8 +47,10 @@ REPLAY_INLINE bool same(Text one, Text other) {
 REPLAY_INLINE char* copy(char* to, Text text) {
     const size_t size = text.size();
     const char* from = text.data();
-    if (size > 16) {
+    if (size > 32) {
         std::memcpy(to, from, size);
+    } else if (size > 16) {
+        std::memcpy(to, from, 16), std::memcpy(to + size - 16, from + size - 16, 16);
     } else if (size >= 8) {
         std::memcpy(to, from, 8), std::memcpy(to + size - 8, from + size - 8, 8);
     } else if (size >= 4) {
@@ -57,6 +59,14 @@ REPLAY_INLINE char* copy(char* to, Text text) {
         to[0] = from[0], to[size / 2] = from[size / 2], to[size - 1] = from[size - 1];
     }
     return to + size;
+}
+
+// Asks for memory that will soon be used, so that the waits for scattered places overlap.
+REPLAY_INLINE void prefetch([[maybe_unused]] const void* start, [[maybe_unused]] size_t size = 1) {
+#if defined(__GNUC__)
+    constexpr size_t kCacheLine = 64;
+    for (size_t at = 0; at < size; at += kCacheLine) __builtin_prefetch(static_cast<const char*>(start) + at);
+#endif
 }
 
 // The first byte is the lowest on every machine. Compilers make one load of this.

@@ -9,7 +9,8 @@
 
 namespace replay {
 
-inline py::object hashes(py::handle array, py::handle given_seeds) {
+inline py::object hashes(py::handle given, py::handle given_seeds) {
+    const Array array(given);
     const TextColumn column(array);
     const Borrowed seeds(given_seeds);
     if (seeds.count<uint64_t>() != column.size()) throw py::value_error("the columns differ in length");
@@ -40,12 +41,14 @@ class Ranking {
     // Into an array of zeros.
     void write(char* ranks) {
         const auto is_below = [&](Entry one, Entry other) { return column_[one.row] < column_[other.row]; };
+        const auto is_same = [&](Entry one, Entry other) { return same(column_[one.row], column_[other.row]); };
         int64_t rank = 0;
         for (auto start = entries_.begin(); start != entries_.end();) {
             const auto end = std::find_if(start, entries_.end(), [&](Entry each) { return each.key != start->key; });
-            if (!std::is_sorted(start, end, is_below)) std::sort(start, end, is_below);
+            const bool are_same = std::all_of(start + 1, end, [&](Entry each) { return is_same(each, *start); });
+            if (!are_same) std::sort(start, end, is_below);
             for (auto at = start; at != end; ++at) {
-                rank += at == start || !same(column_[at->row], column_[(at - 1)->row]);
+                rank += at == start || (!are_same && !is_same(*at, *(at - 1)));
                 store(ranks + at->row * sizeof rank, rank);
             }
             start = end;
@@ -91,11 +94,12 @@ class Ranking {
         }
     }
 
-    const TextColumn& column_;
+    const TextColumn column_;
     std::vector<Entry> entries_;
 };
 
-inline py::object ranks(py::handle array) {
+inline py::object ranks(py::handle given) {
+    const Array array(given);
     const TextColumn column(array);
     Buffer found;
     {

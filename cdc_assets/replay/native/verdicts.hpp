@@ -29,7 +29,8 @@ class VerdictColumns {
 // An event that is left to Python has no key.
 inline py::tuple judge_images(py::object layout, py::handle operations, py::handle befores, py::handle afters) {
     const Borrowed codes(operations);
-    const TextColumn old_images(befores), new_images(afters);
+    const Array old_array(befores), new_array(afters);
+    const TextColumn old_images(old_array), new_images(new_array);
     if (codes.count<Operation>() != old_images.size() || new_images.size() != old_images.size()) {
         throw py::value_error("the columns differ in length");
     }
