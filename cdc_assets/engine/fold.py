@@ -22,8 +22,10 @@ def fold_events(build: Build) -> None:
     build.policy.show(progress.blocks, workspace, prefix="first_")
     workspace.put("frontiers", earlier.folded_through.items(), table_name=pa.string(), folded_through=pa.string())
     workspace.view("due_events")
-    if workspace.derive("truncates") and build.is_incremental:
+    has_truncates = bool(workspace.derive("truncates"))
+    if has_truncates and build.is_incremental:
         raise Rewind("a table was truncated")
+    workspace.configure(has_truncates=has_truncates)
     partial_inserts = "select 1 from judged_events where is_partial and inserts(operation) limit 1"
     workspace.derive("pairs", only_if=bool(workspace.select(partial_inserts)))
     if "key_pair" not in progress.evidence and workspace.fetch("any_key_pair"):

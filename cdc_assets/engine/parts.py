@@ -1,12 +1,12 @@
 """The parts read so far. A file is read once, and again only when the rules that govern reading change."""
 
 import shutil
+import sys
 import uuid
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 import msgspec
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from cdc_assets.contract.disk import sync
@@ -14,7 +14,7 @@ from cdc_assets.contract.rules import Rules
 from cdc_assets.contract.seal import Seal, fingerprint
 from cdc_assets.contract.work import KeptFile, Workers
 from cdc_assets.formats.file_groups import plan_batches, reads_files_alone
-from cdc_assets.formats.normal import Part, PartFacts
+from cdc_assets.formats.normal import EVENTS, Part, PartFacts
 from cdc_assets.formats.part import read_part
 
 _SMALL_PART_BYTES = 500_000
@@ -139,6 +139,16 @@ def _new_folder(parent: Path) -> Path:
 def _seal(folder: Path, numbers: list[int], copies: list[int], part: Part) -> KeptPart:
     seals = [Seal.of(file) for file in (*part.events, *part.marks, *part.unreadable)]
     sync(folder)
-    extremes = [pc.min_max(pq.ParquetFile(file).read(["position"])["position"]).as_py() for file in part.events]
-    positions = [position for extreme in extremes for position in extreme.values() if position is not None]
+    positions = [position for file in part.events for position in _extreme_positions(file)]
     return KeptPart(folder, numbers, copies, part, seals, (min(positions), max(positions)) if positions else None)
+
+
+def _extreme_positions(events: Path) -> Iterator[str]:
+    """Parquet leaves out the statistics of very long values. Any position may then be among them."""
+    metadata, column = pq.read_metadata(events), EVENTS.get_field_index("position")
+    for group in map(metadata.row_group, range(metadata.num_row_groups)):
+        found = group.column(column).statistics
+        if found is not None and found.has_min_max:
+            yield from (found.min, found.max)
+        elif found is None or found.null_count < group.num_rows:
+            yield from ("", chr(sys.maxunicode))

@@ -16,6 +16,8 @@ from cdc_assets.landing.listing import Export, Listed, export_errors, open_expor
 
 _CHUNK_BYTES = 2**20
 _ATTEMPTS = 3
+# On records, a smaller table of matches is a tenth faster and nearly as small.
+_COMPRESSION = zstandard.ZstdCompressionParameters.from_level(1, hash_log=12, write_checksum=True)
 _MEMBER_STARTS = (b"\x1f\x8b\x08", b"\x28\xb5\x2f\xfd", b"\xfd7zX", b"BZh")
 
 
@@ -117,7 +119,7 @@ def _look_again(export: Export, listed: Listed) -> Listed | None:
 
 def _compress(chunks: Iterator[bytes], draft: Path) -> tuple[str, int]:
     digest, size = hashlib.sha256(), 0
-    with zstandard.ZstdCompressor(level=1, write_checksum=True).stream_writer(draft.open("wb")) as writer:
+    with zstandard.ZstdCompressor(compression_params=_COMPRESSION).stream_writer(draft.open("wb")) as writer:
         for chunk in chunks:
             digest.update(chunk)
             writer.write(chunk)

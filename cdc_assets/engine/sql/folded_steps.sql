@@ -28,16 +28,14 @@ with weighed as (
     where steps.turn < stops.stops_at
 ),
 
--- A row lives until the next truncate, so naming that one says at once that it is live and for how long.
-lives as (
-    select *, case leaves_live when true then coalesce(truncate_turn, topmost()) when false then '' end as lives_until
-    from weighed
-),
-
 neighboured as (
     select
         *,
-        lag(case when takes_effect then lives_until end ignore nulls) over by_key as lived_until,
+        lag(case when takes_effect then leaves_live end ignore nulls) over by_key as was_left_live,
+        -- A row lives until the next truncate.
+        case when $has_truncates then lag(
+            case when takes_effect and leaves_live is not null then coalesce(truncate_turn, topmost()) end ignore nulls
+        ) over by_key end as lived_until,
         case when $skips_transactions
             then lag(case when is_valid and leaves_live is not null then turn end ignore nulls) over by_key
         end as tried_turn,
@@ -58,7 +56,7 @@ neighboured as (
         case when $keeps_deleted
             then lead(case when takes_effect and writes then true end ignore nulls) over by_key
         end as is_rewritten
-    from lives
+    from weighed
     -- The key comes first, since a sort is fastest where values differ in their first bytes.
     window by_key as (partition by key, table_number order by turn)
 ),
@@ -70,7 +68,7 @@ judged as (
         case
             when $skips_transactions and tried_truncate > coalesce(tried_turn, '') then false
             when $skips_transactions and commit_of(tried_turn) = commit_of(turn) then tried_live
-            else coalesce(lived_until > turn, false)
+            else coalesce(was_left_live and (not $has_truncates or lived_until > turn), false)
         end as was_live
     from neighboured
 )
@@ -78,7 +76,7 @@ judged as (
 select
     record_id, scope.table_name, key, turn, action, is_partial, is_unfillable, donor_id, anchor_id, was_live,
     takes_effect and writes as is_written,
-    least(next_turn, truncate_turn) as ended_turn,
+    case when $has_truncates then least(next_turn, truncate_turn) else next_turn end as ended_turn,
     case when $keeps_deleted and (truncate_turn is null or next_turn < truncate_turn) then next_record_id end
         as ended_by,
     $keeps_deleted and is_rewritten is null as is_last_write
