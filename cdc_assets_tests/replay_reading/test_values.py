@@ -10,14 +10,19 @@ from cdc_assets.contract.export_rules import ExportRules
 from cdc_assets.replay.reading.connect_schema import typing_of
 from cdc_assets.replay.reading.values.arrays import arrow_array
 from cdc_assets.replay.reading.values.columns import Column
+from cdc_assets.replay.reading.values.plain_forms import NOT_PLAIN, plain_form
 from cdc_assets.replay.reading.values.typenames import UNTYPED, column_typing
 from cdc_assets.replay.reading.values.widening import needed_types, widest
 from cdc_assets_tests.replay_reading.values import CONNECT_FIELDS, DECLARED, VALUES
 
+BYTES = typing_of({"type": "bytes"})
+BITS = typing_of({"type": "bytes", "name": "io.debezium.data.Bits", "parameters": {"length": "4"}})
+NUMBER_TYPES = ["INTEGER", "UBIGINT", "Year", "HUGEINT", "DECIMAL(9,2)", "NUMERIC", "DOUBLE", "FLOAT"]
 
-def column(declared, format="debezium", **export):
+
+def column(declared, format="debezium", carried=UNTYPED, **export):
     rules = ExportRules(location="export", begins="empty", format=format, **export)
-    return Column(column_typing(declared, UNTYPED, rules))
+    return Column(column_typing(declared, carried, rules))
 
 
 def published(reader, value):
@@ -41,6 +46,10 @@ def published(reader, value):
         (column("NanoTime"), -5400 * 10**9, "-01:30:00"),
         (column("Bits(16)"), "A4A=", "1000000000000011"),
         (column("BLOB"), "3q0=", b"\xde\xad"),
+        (column("VARCHAR", carried=BYTES), "EA==", "10"),
+        (column("VARCHAR", carried=BITS), "Ag==", "0010"),
+        (column("BOOLEAN", carried=BITS._replace(size=1)), "AQ==", True),
+        (column("INTEGER[]", carried=BITS), ["AQ==", None, "AA=="], [1, None, 0]),
         (column("VARCHAR"), {"b": Raw("1.0"), "a": "é"}, '{"a":"é","b":1.0}'),
         (column("VARCHAR[]"), '{a,"b \\"c",NULL,"NULL"}', ["a", 'b "c', None, "NULL"]),
         (column("BOOLEAN", "dms"), " Yes", True),
@@ -74,6 +83,29 @@ def test_a_value_is_published_exactly(reader, value, expected):
 def test_a_value_that_does_not_fit_is_refused(reader, value):
     with pytest.raises(ValueError):
         reader.read(value)
+
+
+@pytest.mark.parametrize("declared", NUMBER_TYPES)
+@pytest.mark.parametrize(
+    ("carried", "value"), [(BYTES, "EA=="), (BYTES, "AQ=="), (BYTES, "1234"), (BITS, "Ag=="), (BITS, "10")]
+)
+def test_hex_and_binary_digits_do_not_pass_for_decimal_ones(declared, carried, value):
+    scalar, array = column(declared, carried=carried), column(f"{declared}[]", carried=carried)
+    for reader, given in [(scalar, value), (array, [value]), (array, f"{{{value}}}")]:
+        with pytest.raises(ValueError):
+            reader.key_part(given)
+        assert reader.misfits([given], {type(given)}) == [0]
+        assert reader.read_all([given]) == [None]
+        assert plain_form(reader.typing) == NOT_PLAIN
+
+
+@pytest.mark.parametrize("declared", NUMBER_TYPES)
+@pytest.mark.parametrize(
+    ("carried", "value", "expected"),
+    [(BITS, "AA==", 0), (BITS, "AQ==", 1), (BITS, "AQA=", 1), (BITS, 10, 10), (BYTES, 10, 10)],
+)
+def test_a_single_bit_or_a_json_number_is_still_a_number(declared, carried, value, expected):
+    assert Decimal(column(declared, carried=carried).read(value)) == expected
 
 
 def test_infinite_dates_are_stored_as_duckdb_stores_them():

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 
 from cdc_assets.replay.reading.jsontext import plain_text
 from cdc_assets.replay.reading.values import moments
@@ -70,6 +70,17 @@ def _bits(length: int | None, text: str) -> str:
     return digits.zfill(length)
 
 
+def _bits_as_number(text: str) -> str:
+    digits = _bits(None, text)
+    if len(digits) > 1:
+        raise ValueError(text)
+    return digits
+
+
+def _bytes_as_number(text: str) -> NoReturn:
+    raise ValueError(text)
+
+
 def _timestamp(unit: int, count: int) -> str:
     if unit > 1 and count in _INFINITE_TIMESTAMPS:
         return _INFINITE_TIMESTAMPS[count]
@@ -88,6 +99,8 @@ _ENCODINGS: dict[str, dict[type, Callable[..., str]]] = {
     **{f"Iso{word}": {str: lambda text: text.removesuffix("Z")} for word in ("Date", "Time", "Timestamp")},
     "VariableScaleDecimal": {dict: _variable_scale},
     "Bits": {str: _bits},
+    "bits_as_number": {str: _bits_as_number},
+    "bytes_as_number": {str: _bytes_as_number},
     "Decimal": {str: _unscaled},
     "decimal_base64": {str: _unscaled, dict: lambda _, given: _variable_scale(given)},
     "decimal_unstated": {str: _unless_base64, dict: _variable_scale},

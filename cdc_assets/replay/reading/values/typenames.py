@@ -5,7 +5,11 @@ from typing import NamedTuple
 
 from cdc_assets.contract.column_types import debezium_type, parse_type
 from cdc_assets.contract.export_rules import ExportRules
-from cdc_assets.replay.reading.values.casts import decimal_digits
+from cdc_assets.replay.reading.values.casts import INTEGER_RANGES, decimal_digits
+
+_FRACTIONAL = ("DECIMAL", "NUMERIC", "FLOAT", "DOUBLE")
+_AS_NUMBER = {"base64": "bytes_as_number", "Bits": "bits_as_number"}
+"""What a carried encoding becomes under a number type, where its hex or binary digits would pass for decimal ones."""
 
 
 class Typing(NamedTuple):
@@ -28,7 +32,11 @@ class Typing(NamedTuple):
 
     @property
     def is_fractional(self) -> bool:
-        return not self.is_array and (self.type or "").startswith(("DECIMAL", "NUMERIC", "FLOAT", "DOUBLE"))
+        return not self.is_array and (self.type or "").startswith(_FRACTIONAL)
+
+    @property
+    def holds_numbers(self) -> bool:
+        return self.type in INTEGER_RANGES or (self.type or "").startswith(_FRACTIONAL)
 
 
 UNTYPED = Typing()
@@ -50,6 +58,8 @@ def column_typing(declaration: str | None, carried: Typing, export: ExportRules)
     if declaration is None:
         return carried
     declared = declared_typing(declaration)
+    if declared.holds_numbers and carried.encoding in _AS_NUMBER:
+        return declared._replace(encoding=_AS_NUMBER[carried.encoding])
     if carried.encoding:
         return declared._replace(encoding=carried.encoding, size=carried.size)
     if declared.encoding:
