@@ -128,6 +128,14 @@ def test_a_declared_type_reads_what_the_schema_decodes():
     assert text_of("3000000", "VARCHAR", named("io.debezium.time.Date")) == "3000000"
 
 
+@pytest.mark.parametrize("declared", ["BIGINT", "UTINYINT", "DECIMAL(12,2)", "NUMERIC", "DOUBLE", "FLOAT"])
+def test_hex_and_binary_digits_are_no_number(declared):
+    bits = named("io.debezium.data.Bits", "bytes", length="4")
+    assert text_of('"AQI="', declared, {"type": "bytes"}) == BAD  # not 102
+    assert text_of('"BQ=="', declared, bits) == BAD  # not 101
+    assert float(text_of('"AQ=="', declared, bits)) == 1
+
+
 @pytest.mark.parametrize(
     ("decimals", "json", "text"),
     [

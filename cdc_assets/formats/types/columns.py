@@ -10,12 +10,14 @@ import msgspec
 
 from cdc_assets.contract.column_types import INTEGER_RANGES, ColumnType, decimal_digits, parse_type
 from cdc_assets.formats.types import moments, numbers
-from cdc_assets.formats.types.encodings import Decode, decoder
+from cdc_assets.formats.types.encodings import BYTES, Decode, Encoding, decoder
 from cdc_assets.formats.types.keys import join_key, without_trailing_zeros
 from cdc_assets.formats.types.plain import Fraction, Misfit, plain_text
 from cdc_assets.formats.types.publishing import SMALL_INTEGER
 from cdc_assets.formats.types.spelling import PLAIN_SPELLING, Spelling
 
+_FRACTIONAL = ("DECIMAL", "NUMERIC", "FLOAT", "DOUBLE")
+_NUMBERS = (*INTEGER_RANGES, *_FRACTIONAL)
 _SMALL = range(-(2**53), 2**53 + 1)
 # From a number, these encodings give the very text that the type would make of it.
 _SPELLED_CANONICALLY = {("Date", "DATE"), ("Timestamp", "TIMESTAMP"), ("MicroTimestamp", "TIMESTAMP")}
@@ -40,13 +42,12 @@ class ColumnReader:
         self._spelling = spelling
         self.name = column_type.name if column_type and not column_type.is_array else None
         """None for an array, too."""
-        self._is_fractional = (self.name or "").startswith(("DECIMAL", "NUMERIC", "FLOAT", "DOUBLE"))
+        self._is_fractional = (self.name or "").startswith(_FRACTIONAL)
         encoded = next((given for given in (carried, declared) if given and given.encoding), None)
-        self.is_encoded = encoded is not None
-        if encoded:
-            decode = decoder(encoded.encoding, encoded.parameter)
-        else:
-            decode = spelling.implied_decoder(declared, is_described=carried is not None) if declared else plain_text
+        self._is_encoded = encoded is not None
+        self.encoding, decode = _decoding(encoded, declared, carried is not None, spelling)
+        if self.encoding.name in (BYTES, "Bits") and column_type and column_type.name.startswith(_NUMBERS):
+            decode = partial(_unless_other_digits, self.encoding, decode)
         if declared and declared.name == "VARCHAR" and not declared.encoding and encoded:
             decode = partial(_or_plain_text, decode)
         self.text: Decode = _text_reader(column_type, decode) if column_type else plain_text
@@ -101,7 +102,7 @@ class ColumnReader:
         return [] if texts.isdisjoint(values) else [row for row, value in enumerate(values) if value in texts]
 
     def _are_canonical(self, values: Sequence[Any], kind: type) -> bool:
-        if self.is_encoded:
+        if self._is_encoded:
             return False
         is_untyped = self.published is None
         if kind is bool:
@@ -180,6 +181,17 @@ def _canonical_decimals(name: str) -> re.Pattern[str] | None:
     return re.compile(rf"(?:(?:0|-?[1-9][0-9]{{0,{precision - scale - 1}}}+)\.[0-9]{{{scale}}}\n)*+")
 
 
+def _decoding(
+    encoded: ColumnType | None, declared: ColumnType | None, is_described: bool, spelling: Spelling
+) -> tuple[Encoding, Decode]:
+    if encoded:
+        encoding = Encoding(encoded.encoding, encoded.parameter)
+        return encoding, decoder(*encoding)
+    if declared:
+        return spelling.implied_encoding(declared, is_described), spelling.implied_decoder(declared, is_described)
+    return Encoding(), plain_text
+
+
 def _text_reader(column_type: ColumnType, decode: Decode) -> Decode:
     fit = _fitter(column_type.name)
 
@@ -216,6 +228,14 @@ def _blob_text(text: str) -> str:
     if not found or len(found[1]) % 2:
         raise Misfit
     return found[1].lower()
+
+
+def _unless_other_digits(encoding: Encoding, decode: Decode, value: Any) -> str:
+    """Hex or binary digits would pass for decimal ones."""
+    text = decode(value)
+    if type(value) is str and (encoding.name == BYTES or "1" in text[:-1]):
+        raise Misfit
+    return text
 
 
 def _or_plain_text(decode: Decode, value: Any) -> str:

@@ -3,7 +3,7 @@
 import base64
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from cdc_assets.formats.types import moments
 from cdc_assets.formats.types.numbers import scaled_text
@@ -24,6 +24,11 @@ FAILING = "Failing"
 _INFINITE_DAYS = {-2147472692: "infinity", -2147472691: "-infinity"}
 _INFINITE_TICKS = {9223372036825200000: "infinity", -9223372036832400000: "-infinity"}
 _FROM_URL_SAFE = str.maketrans("-_+/", "+/!!")
+
+
+class Encoding(NamedTuple):
+    name: str | None = None
+    parameter: int | None = None
 
 
 def decoder(encoding: str | None, parameter: int | None = None, otherwise: Decode = plain_text) -> Decode:

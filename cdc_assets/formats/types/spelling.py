@@ -9,7 +9,7 @@ from typing import Any
 from cdc_assets.contract.column_types import ColumnType, decimal_digits
 from cdc_assets.contract.export_rules import ExportRules
 from cdc_assets.formats.types import encodings
-from cdc_assets.formats.types.encodings import Decode, decoder
+from cdc_assets.formats.types.encodings import Decode, Encoding, decoder
 from cdc_assets.formats.types.plain import plain_text
 
 _BINARY_ENCODINGS = {"base64": encodings.BYTES, "base64-url-safe": encodings.URL_SAFE_BYTES, "hex": None}
@@ -25,8 +25,11 @@ class Spelling:
     def is_unavailable(self, value: Any) -> bool:
         return False
 
+    def implied_encoding(self, declared: ColumnType, is_described: bool) -> Encoding:
+        return Encoding()
+
     def implied_decoder(self, declared: ColumnType, is_described: bool) -> Decode:
-        return plain_text
+        return decoder(*self.implied_encoding(declared, is_described))
 
 
 PLAIN_SPELLING = Spelling()
@@ -48,17 +51,22 @@ class DebeziumSpelling(Spelling):
             return value in self.placeholder_texts
         return type(value) in (list, dict) and value in self.placeholders
 
-    def implied_decoder(self, declared: ColumnType, is_described: bool) -> Decode:
+    def implied_encoding(self, declared: ColumnType, is_described: bool) -> Encoding:
         if declared.name == "DATE":
-            return decoder("Date")
+            return Encoding("Date")
         if declared.name == "BLOB":
-            return decoder(_BINARY_ENCODINGS[self._export.binary])
-        digits = decimal_digits(declared.name)
-        if not digits and declared.name != "NUMERIC":
-            return plain_text
-        others = decoder("VariableScaleDecimal")
-        if is_described or self._export.decimals in ("string", "double"):
-            return others
+            return Encoding(_BINARY_ENCODINGS[self._export.binary])
+        if not _is_decimal(declared) or is_described or self._export.decimals in ("string", "double"):
+            return Encoding()
         if self._export.decimals is None:
-            return decoder(encodings.UNLESS_BASE64, otherwise=others)
-        return decoder(encodings.DECIMAL, digits[1], others) if digits else decoder(encodings.FAILING, otherwise=others)
+            return Encoding(encodings.UNLESS_BASE64)
+        digits = decimal_digits(declared.name)
+        return Encoding(encodings.DECIMAL, digits[1]) if digits else Encoding(encodings.FAILING)
+
+    def implied_decoder(self, declared: ColumnType, is_described: bool) -> Decode:
+        otherwise = decoder("VariableScaleDecimal") if _is_decimal(declared) else plain_text
+        return decoder(*self.implied_encoding(declared, is_described), otherwise)
+
+
+def _is_decimal(declared: ColumnType) -> bool:
+    return declared.name.startswith(("DECIMAL", "NUMERIC"))
