@@ -33,18 +33,23 @@ def split_lines(chunks: Iterable[bytes], limits: Limits, sieve: Sieve | None = N
     """A `sieve` is offered each block first."""
     first_line = 1
     for block in _whole_lines(chunks, limits.record_size):
-        count, left, indices = sieve.sift(block, first_line) if sieve else _unsifted(block)
-        yield from _in_small_batches(left, np.frombuffer(indices, np.int32).astype(np.int64) + first_line, limits)
-        first_line += count
+        if sieve:
+            line_count, left, packed = sieve.sift(block, first_line)
+            starts, indices = _line_starts(left), np.frombuffer(packed, np.int32).astype(np.int64)
+        else:
+            left, starts = block, _line_starts(block)
+            line_count = len(starts) - 1
+            indices = np.arange(line_count, dtype=np.int64)
+        yield from _in_small_batches(left, starts, indices + first_line, limits)
+        first_line += line_count
 
 
-def _unsifted(block: bytes) -> Sifted:
-    count = block.count(b"\n")
-    return Sifted(count, block, np.arange(count, dtype=np.int32).tobytes())
+def _line_starts(block: bytes) -> Any:
+    """And the end of the last line."""
+    return np.append(0, np.flatnonzero(np.frombuffer(block, np.uint8) == _LINE_FEED) + 1)
 
 
-def _in_small_batches(block: bytes, numbers: Any, limits: Limits) -> Iterator[Records]:
-    starts = np.append(0, np.flatnonzero(np.frombuffer(block, np.uint8) == _LINE_FEED) + 1)
+def _in_small_batches(block: bytes, starts: Any, numbers: Any, limits: Limits) -> Iterator[Records]:
     for first in range(0, len(numbers), _MOST_LINES):
         some = starts[first : first + _MOST_LINES + 1]
         text, some_numbers = block[some[0] : some[-1]], numbers[first : first + _MOST_LINES].tolist()

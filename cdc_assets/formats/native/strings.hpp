@@ -2,7 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <cstring>
 
 #include "text.hpp"
 
@@ -20,16 +19,6 @@ HOT const char* first_special(const char* at, const char* end) {
         const __m128i marks = _mm_cmpeq_epi8(bytes, _mm_set1_epi8('"')) | _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\')) |
                               _mm_cmplt_epi8(bytes, _mm_set1_epi8(' '));  // as signed, so it takes in all beyond ASCII
         if (const int found = _mm_movemask_epi8(marks)) return at + __builtin_ctz(found);
-    }
-#endif
-#if defined(__GNUC__) && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
-    constexpr std::uint64_t kEach = 0x0101010101010101;
-    for (std::uint64_t word; end - at >= 8; at += 8) {
-        std::memcpy(&word, at, 8);
-        // A subtraction sets a byte's top bit where it wraps. Its borrow can only mark later bytes wrongly.
-        const std::uint64_t marks =
-            ((word ^ kEach * '"') - kEach) | ((word ^ kEach * '\\') - kEach) | (word - kEach * ' ');
-        if (const std::uint64_t tops = (marks | word) & kEach * 0x80) return at + __builtin_ctzll(tops) / 8;
     }
 #endif
     while (at < end && static_cast<signed char>(*at) >= ' ' && *at != '"' && *at != '\\') ++at;
