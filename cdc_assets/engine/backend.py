@@ -10,13 +10,8 @@ import duckdb
 
 from cdc_assets.contract.sql import literal, parquet_scan
 from cdc_assets.contract.work import InlineWorkers, Workers
+from cdc_assets.engine.parquet_options import FOR_LATER_RUNS, FOR_THIS_RUN
 from cdc_assets.release.sessions import LocalSessions, Sessions
-
-# Row groups are half of DuckDB's default, since every thread buffers one for each open file. A column with many
-# values gains nothing from a dictionary, so it is given up early.
-_OPTIONS = (
-    "format parquet, parquet_version v2, row_group_size 61440, dictionary_size_limit 512, write_bloom_filter false"
-)
 
 
 @cache
@@ -63,7 +58,7 @@ class DuckDbBackend:
 
     def write(self, query: str, folder: Path, *, durable: bool = False, by_slice: bool = False) -> None:
         folder.mkdir(parents=True)
-        options = f"{_OPTIONS}, compression {'zstd, compression_level 1' if durable else 'lz4'}"
+        options = FOR_LATER_RUNS if durable else FOR_THIS_RUN
         options += ", partition_by (slice)" if by_slice else ""
         target = folder if by_slice else folder / "data.parquet"
         self._connection.execute(f"copy ({query}) to {literal(str(target))} ({options})")

@@ -51,10 +51,7 @@ def _fold(build: Build, blocks: Blocks, faults: list[Finding], *, empty_stopped:
     workspace = build.workspace
     build.policy.show(blocks, workspace, empty_stopped=empty_stopped)
     workspace.put("voided", ((record_id,) for fault in faults for record_id in fault.record_ids), record_id=pa.int64())
-    if workspace.row_count("truncates"):
-        workspace.derive("near_truncates")
-    else:  # even planning the query would be a good part of a small run
-        workspace.put("near_truncates", [], record_id=pa.int64(), truncate_turn=pa.string(), tried_truncate=pa.string())
+    workspace.derive("near_truncates", only_if=bool(workspace.row_count("truncates")))
     workspace.derive("folded_steps")
     workspace.derive("donors")
 

@@ -9,10 +9,8 @@ from duckdb import DuckDBPyConnection
 
 from cdc_assets.contract.sql import identifier, literal, parquet_scan
 from cdc_assets.engine.backend import sql_text
+from cdc_assets.engine.parquet_options import FOR_ANY_READER, FOR_LATER_RUNS
 from cdc_assets.engine.typing_sql import TypingSql
-
-_PUBLISHED = "format parquet, compression zstd, compression_level 1, row_group_size 61440, write_bloom_filter false"
-_KEPT = f"{_PUBLISHED}, parquet_version v2, dictionary_size_limit 512"
 
 
 @dataclass(frozen=True)
@@ -21,7 +19,7 @@ class Bench:
 
     folder: Path
 
-    def copy(self, db: DuckDBPyConnection, query: str, options: str = _PUBLISHED) -> tuple[Path, int]:
+    def copy(self, db: DuckDBPyConnection, query: str, options: str = FOR_ANY_READER) -> tuple[Path, int]:
         file = self.folder / f"{uuid.uuid4().hex}.parquet"
         [(row_count,)] = db.execute(f"copy ({query}) to {literal(str(file))} ({options})").fetchall()
         return file, row_count
@@ -67,7 +65,7 @@ def render_slice(db: DuckDBPyConnection, task: SliceTask) -> RenderedSlice:
     history = bench.copy(db, sql.history())[0] if task.has_history else None
     replaced = bench.copy(db, sql.replaced_keys())[0] if task.replaces_rows else None
     state = sql_text("row_state").replace("$generation", str(task.generation)).replace("$table", literal(task.table))
-    row_state, state_count = bench.copy(db, state, _KEPT)
+    row_state, state_count = bench.copy(db, state, FOR_LATER_RUNS)
     [(unfilled_changes,)] = db.execute(sql.unfilled_counts()).fetchall()
     return RenderedSlice(rows, history, row_state if state_count else None, replaced, unfilled_changes)
 

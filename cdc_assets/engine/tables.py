@@ -3,6 +3,8 @@
 import re
 from collections.abc import Callable
 from itertools import islice, zip_longest
+from pathlib import Path
+from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection
 
@@ -18,6 +20,16 @@ from cdc_assets.engine.typing_sql import TypingSql
 from cdc_assets.engine.workspace import count_rows
 
 _SMALL_FILE_BYTES = 2_000_000
+
+
+class _Renewal(NamedTuple):
+    """Of a table's rows, or of its history."""
+
+    table: str
+    earlier: list[list[Seal]]
+    splices: list[SpliceTask]
+    """One for each group of `earlier`."""
+    written: list[Path]
 
 
 def build_tables(build: Build, tables: list[str]) -> None:
@@ -64,22 +76,23 @@ def _layout(build: Build, table: str) -> TableLayout:
 def _write(build: Build, layouts: dict[str, TableLayout], earlier: dict[str, TableFiles]) -> dict[str, TableFiles]:
     bench = Bench(build.workspace.new_folder("tables"))
     bench.folder.mkdir()
-    tasks = {table: _slice_tasks(build, bench, table, layout, table in earlier) for table, layout in layouts.items()}
-    slices = _run_grouped(build, render_slice, tasks)
+    tasks = [_slice_tasks(build, bench, table, layout, table in earlier) for table, layout in layouts.items()]
+    slices = dict(zip(layouts, _run_grouped(build, render_slice, tasks), strict=True))
     row_state = [piece.row_state for pieces in slices.values() for piece in pieces if piece.row_state]
     build.progress.row_state += build.keep(row_state, build.folders.state / "data", "rows")
 
     kept = {table: earlier.get(table) or TableFiles([], [], [], []) for table in layouts}
-    rows = _after_earlier(build, bench, {table: files.rows for table, files in kept.items()}, slices, False)
-    history = _after_earlier(build, bench, {table: files.history for table, files in kept.items()}, slices, True)
+    renewals = [each for table in layouts for each in _renewals(build, bench, table, kept[table], slices[table])]
+    spliced = _run_grouped(build, splice, [renewal.splices for renewal in renewals])
+    files = [_keep(build, renewal, own) for renewal, own in zip(renewals, spliced, strict=True)]
 
     def unfilled_counts(table: str) -> list[int]:
         changes = [piece.unfilled_changes for piece in slices[table]]
         return list(map(sum, zip_longest(kept[table].unfilled_counts, *changes, fillvalue=0)))
 
     return {
-        table: TableFiles(layout.columns, rows[table], history[table], unfilled_counts(table))
-        for table, layout in layouts.items()
+        table: TableFiles(layouts[table].columns, rows, history, unfilled_counts(table))
+        for table, rows, history in zip(layouts, files[::2], files[1::2], strict=True)
     }
 
 
@@ -94,24 +107,29 @@ def _slice_tasks(build: Build, bench: Bench, table: str, layout: TableLayout, re
     ]
 
 
-def _after_earlier(
-    build: Build, bench: Bench, kept: dict[str, list[Seal]], slices: dict[str, list[RenderedSlice]], is_history: bool
-) -> dict[str, list[Seal]]:
-    """Each table's earlier files less the replaced keys, then its new files. Small files are merged on the way."""
-    groups = {table: _small_ones_together(seals) for table, seals in kept.items()}
-    tasks = {}
-    for table, own in groups.items():
-        key, replaced = build.rules.tables[table].key, [p.replaced_keys for p in slices[table] if p.replaced_keys]
-        tasks[table] = [SpliceTask(bench, paths(group), key, replaced, is_history) for group in own]
+def _renewals(
+    build: Build, bench: Bench, table: str, kept: TableFiles, slices: list[RenderedSlice]
+) -> tuple[_Renewal, _Renewal]:
+    key, replaced = build.rules.tables[table].key, [piece.replaced_keys for piece in slices if piece.replaced_keys]
 
-    files = {}
-    for table, spliced in _run_grouped(build, splice, tasks).items():
-        written = [file for piece in slices[table] if (file := piece.history if is_history else piece.rows)]
-        untouched = [group[0] for group, file in zip(groups[table], spliced, strict=True) if file is None]
-        filled = [file for file in [*spliced, *written] if file and count_rows([file])]
-        label = re.sub(r"[^A-Za-z0-9_]+", "_", table)[:60]
-        files[table] = untouched + build.keep(filled if filled or untouched else written[:1], build.folders.data, label)
-    return files
+    def renewal(seals: list[Seal], written: list[Path], is_history: bool) -> _Renewal:
+        groups = _small_ones_together(seals)
+        return _Renewal(
+            table, groups, [SpliceTask(bench, paths(g), key, replaced, is_history) for g in groups], written
+        )
+
+    return (
+        renewal(kept.rows, [piece.rows for piece in slices], is_history=False),
+        renewal(kept.history, [piece.history for piece in slices if piece.history], is_history=True),
+    )
+
+
+def _keep(build: Build, renewal: _Renewal, spliced: list[Path | None]) -> list[Seal]:
+    """The earlier files less the replaced keys, then the new ones. An empty file stays only to give the columns."""
+    untouched = [group[0] for group, file in zip(renewal.earlier, spliced, strict=True) if file is None]
+    filled = [file for file in [*spliced, *renewal.written] if file and count_rows([file])]
+    label = re.sub(r"[^A-Za-z0-9_]+", "_", renewal.table)[:60]
+    return untouched + build.keep(filled if filled or untouched else renewal.written[:1], build.folders.data, label)
 
 
 def _small_ones_together(seals: list[Seal]) -> list[list[Seal]]:
@@ -120,7 +138,7 @@ def _small_ones_together(seals: list[Seal]) -> list[list[Seal]]:
 
 
 def _run_grouped(
-    build: Build, function: Callable[[DuckDBPyConnection, Task], Result], tasks: dict[str, list[Task]]
-) -> dict[str, list[Result]]:
-    results = iter(build.workspace.backend.sessions.map(function, [task for own in tasks.values() for task in own]))
-    return {table: list(islice(results, len(own))) for table, own in tasks.items()}
+    build: Build, function: Callable[[DuckDBPyConnection, Task], Result], groups: list[list[Task]]
+) -> list[list[Result]]:
+    results = iter(build.workspace.backend.sessions.map(function, [task for group in groups for task in group]))
+    return [list(islice(results, len(group))) for group in groups]
