@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 
@@ -57,6 +57,7 @@ class Run:
     comparer: Comparer
     observer: Observer
     replay_folder: Path
+    _expected: Outcome | None = field(default=None, init=False)
 
     @property
     def draft(self) -> Path:
@@ -66,6 +67,7 @@ class Run:
     def expect(self) -> Outcome:
         """Run the replay."""
         engine, saved = self.engine, self.store.scratch / "expected"
+        self._expected = None
         saved.unlink(missing_ok=True)
         outcome = replay(
             self.inputs.files,
@@ -100,6 +102,10 @@ class Run:
         return build
 
     def expected(self) -> Outcome:
+        self._expected = self._expected or self._saved_expectation()
+        return self._expected
+
+    def _saved_expectation(self) -> Outcome:
         try:
             saved = load_record(self.store.scratch / "expected", _Expectation, self.store.root)
         except DamagedRecord:
