@@ -135,3 +135,13 @@ def test_an_audit_table_with_json_columns_and_a_stated_boundary(workspace):
     release = workspace(rules).deliver("audit.csv", lines).run()
     assert release.values("shop.t", "id", "v", "_cdc_committed_at") == [(2, 1.5, datetime(2025, 3, 4, 11, tzinfo=UTC))]
     assert release.counts["boundary"] == 1
+
+
+def test_a_repeat_is_found_at_a_position_too_long_for_parquet_statistics(workspace):
+    layout = {"table": "t", "position": [{"field": "at", "kind": "text"}], "operation": "op", "after": "row"}
+    space = workspace(rules_for("custom", choices=WAIVED, layout=layout | {"operations": {"I": "insert"}}))
+    first, second = ({"t": "shop.t", "at": "p" * 5000 + str(n), "op": "I", "row": {"id": n}} for n in (1, 2))
+    space.deliver("1.jsonl", [first]).run()
+    release = space.deliver("2.jsonl", [first, second]).run()
+    assert release.is_incremental
+    assert (release.values("shop.t", "id"), release.counts["repeat"]) == ([(1,), (2,)], 1)
