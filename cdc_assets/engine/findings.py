@@ -36,7 +36,7 @@ def digest_text(content: int | None) -> str | None:
 
 def event_finding(row: tuple[Any, ...]) -> Finding:
     """From a row of `record_faults` or `row_fault_details`."""
-    reason, table, transaction_id, position, key, operation, variant, subject, commit, reach, record_id = row
+    reason, table, transaction_id, position, key, operation, variant, subject, commit, is_harmless, record_id = row
     problem = Problem(reason, table, transaction_id, spelled(position), key, operation, digest_text(variant), subject)
     stands_at = None if operation == "snapshot" else commit
-    return Finding(problem, stands_at, [record_id], is_harmless=reach != "within" and commit is not None)
+    return Finding(problem, stands_at, [record_id], is_harmless=is_harmless)

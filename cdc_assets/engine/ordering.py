@@ -36,8 +36,10 @@ def _place_transactions(build: Build) -> None:
     workspace.configure(first_snapshot=snapshots[0].position if snapshots else "")
     eras = snapshot_eras(snapshots)
     workspace.put("snapshot_eras", eras, taken_at=pa.int64(), lasts_until=pa.int64(), snapshot_position=pa.string())
-    for name in ("end_markers", "observed", "unplaced_transactions", "transactions"):
-        workspace.derive(name)
+    workspace.derive("end_markers")
+    workspace.derive("observed")
+    workspace.view("unplaced_transactions")
+    workspace.derive("transactions")
     workspace.view("placed_events")
     workspace.derive("commits")
 

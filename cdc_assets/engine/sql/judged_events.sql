@@ -28,7 +28,7 @@ forbidden as (
 
 select
     record_id, table_name, operation, position, key, old_key, transaction_id, commit_position, turn, shape_id,
-    copy_count, variant, reach, is_outside, is_partial, is_unfillable, is_sound, is_second_load,
+    copy_count, variant, is_out_of_reach, is_outside, is_partial, is_unfillable, is_sound, is_second_load,
     standing = 'candidate' as is_candidate,
     coalesce(fault, rule_fault) as fault,
     case

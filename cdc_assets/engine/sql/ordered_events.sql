@@ -25,7 +25,8 @@ with located as (
 
 select
     record_id, table_name, operation, position, key, old_key, transaction_id, commit_position, shape_id, copy_count,
-    is_outside, reach, fault_subject,
+    is_outside, fault_subject,
+    reach <> 'within' and commit_position is not null as is_out_of_reach,
     case
         when operation = 'snapshot' then ''
         when operation = 'truncate' then turn_of(commit_position, position, '0')

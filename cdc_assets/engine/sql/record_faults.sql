@@ -2,7 +2,7 @@
 
 select
     judged.fault, judged.table_name, judged.transaction_id, judged.position, judged.key, judged.operation,
-    judged.variant, judged.fault_subject, judged.commit_position, judged.reach,
+    judged.variant, judged.fault_subject, judged.commit_position, judged.is_out_of_reach,
     coalesce(copies.record_id, judged.record_id) as record_id
 from judged_events as judged
 left join copies on copies.kept_record_id = judged.record_id
