@@ -90,7 +90,7 @@ def _admit_new_records(build: Build, parts: list[KeptPart]) -> None:
     arrived = [kept for kept in parts if known.isdisjoint(kept.file_numbers)]
     older = [kept for kept in parts if not known.isdisjoint(kept.file_numbers)]
     if known != {number for kept in older for number in kept.file_numbers}:
-        raise Rewind("a file was replaced or quarantined")
+        raise Rewind("a file was replaced or quarantined, or had to be read again")
 
     workspace.scan("carried_events", paths(earlier.pending_events), EVENTS)
     workspace.scan("carried_marks", paths(earlier.pending_marks), MARKS)

@@ -41,7 +41,7 @@ def _image_files(session: Session, table: str, folder: Path) -> tuple[Path, Path
 
 
 def _compare(session: Session, table: str, old: Release, new: Release) -> SourceChanges:
-    old_files, new_files = old.files("tables", table), new.files("tables", table)
+    old_files, new_files = old.intact_files("tables", table), new.intact_files("tables", table)
     shared = set(old_files) & set(new_files)
     if shared == {*old_files, *new_files}:
         return SourceChanges()

@@ -108,7 +108,7 @@ def first_line(error: Exception) -> str:
 
 
 def scan(release: Release, table: str) -> str:
-    return parquet_scan(release.files("tables", table))
+    return parquet_scan(release.intact_files("tables", table))
 
 
 def column_list(names: Iterable[str], alias: str = "") -> str:

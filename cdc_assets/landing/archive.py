@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from itertools import chain
 from pathlib import Path
 
@@ -154,21 +154,18 @@ class Archive:
             seal.path.unlink(missing_ok=True)
 
     def _load(self) -> Index:
-        damaged = []
-        for name in _INDEX_NAMES:
-            try:
-                index = load_record(self._folder / name, Index, self._folder)
-            except DamagedRecord:
-                damaged.append(self._folder / name)
-                continue
-            if index is not None:
-                for path in damaged:
-                    self._observer.warn(f"{path} was damaged, and is restored from its spare.")
-                    save_record(path, index, self._folder)
+        path, spare = (self._folder / name for name in _INDEX_NAMES)
+        with suppress(DamagedRecord):
+            if index := load_record(path, Index, self._folder):
                 return index
-        if damaged:
+        with suppress(DamagedRecord):
+            if index := load_record(spare, Index, self._folder):
+                self._observer.warn(f"{path} was damaged, and is restored from its spare.")
+                save_record(path, index, self._folder)
+                return index
+        if self.exists:
             raise StoreError(
-                f"{damaged[0]} is damaged, and so is its spare.",
+                f"{path} is damaged, and so is its spare.",
                 "Restore either from a backup. If the export is still whole, you can instead start a new store.",
             )
         return Index()

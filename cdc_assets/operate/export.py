@@ -6,6 +6,7 @@ import shutil
 import uuid
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -46,10 +47,11 @@ def export_release(release: Release, to: Path, format: str = "parquet") -> list[
 
 
 def _contents(release: Release) -> Iterator[tuple[str, list[Path]]]:
-    yield from ((name, release.files("tables", name)) for name in release.table_names)
-    yield from ((f"{name}__history", release.files("history", name)) for name in release.manifest["history"])
+    files = partial(release.intact_files, thorough=True)
+    yield from ((name, files("tables", name)) for name in release.table_names)
+    yield from ((f"{name}__history", files("history", name)) for name in release.manifest["history"])
     for name in ("table_state", "problems"):
-        yield f"cdc.{name}" if name in release.table_names else name, release.files("reports", name)
+        yield f"cdc.{name}" if name in release.table_names else name, files("reports", name)
 
 
 def _file_name(table: str) -> str:
@@ -78,9 +80,8 @@ def _write_database(release: Release, file: Path) -> None:
         for (schema, table), entry in release.view_names().items():
             target = f"cdc_export.{identifier(schema)}"
             connection.execute(f"create schema if not exists {target}")
-            connection.execute(
-                f"create table {target}.{identifier(table)} as from {parquet_scan(release.files(*entry))}"
-            )
+            files = release.intact_files(*entry, thorough=True)
+            connection.execute(f"create table {target}.{identifier(table)} as from {parquet_scan(files)}")
 
 
 def _receipt(release: Release, relations: dict[str, duckdb.DuckDBPyRelation], format: str, files: list[str]) -> object:

@@ -120,9 +120,8 @@ class Project:
         except (VerificationFailed, duckdb.InvalidInputException) as failure:
             if not has_state or (isinstance(failure, VerificationFailed) and failure.is_about_pins_only):
                 raise
-            self.observer.warn(
-                f"Building on kept state failed, so everything is rebuilt from the kept files.\n{failure}"
-            )
+            found = failure.details if isinstance(failure, VerificationFailed) else failure
+            self.observer.warn(f"Building on kept state failed, so everything is rebuilt from the kept files.\n{found}")
             return self._publish(inputs, full=True)
 
     @contextmanager

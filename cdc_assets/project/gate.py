@@ -6,8 +6,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from cdc_assets.contract.disk import sha256_of
-from cdc_assets.contract.errors import CheckFailed
-from cdc_assets.contract.observer import Observer
+from cdc_assets.contract.errors import CheckFailed, StoreError
 from cdc_assets.contract.reports import LINE_BITS, Outcome, Rows
 from cdc_assets.contract.seal import DamagedRecord, load_record, save_record
 from cdc_assets.engine.build import Build
@@ -18,8 +17,8 @@ from cdc_assets.landing.archive import quarantine_of
 from cdc_assets.project.inputs import readable_current_release, record_approval
 from cdc_assets.project.result import RunResult
 from cdc_assets.project.run import Run
-from cdc_assets.release.pointer import current_id, point_at
-from cdc_assets.release.reader import Release
+from cdc_assets.release.pointer import point_at, sound_current_id
+from cdc_assets.release.reader import Release, open_release
 from cdc_assets.release.report_files import write_report
 from cdc_assets.release.writing import Sections, prune, write_release
 from cdc_assets.verify.checks import Side, check_everything
@@ -33,9 +32,9 @@ _FAILURES_SHOWN = 8
 class VerificationFailed(CheckFailed):
     def __init__(self, verdicts: list[Verdict]) -> None:
         self.failures = [verdict for verdict in verdicts if verdict.has_failed]
-        lines = [f"  {verdict.describe()}" for verdict in self.failures[:_FAILURES_SHOWN]]
+        self.details = "\n".join(f"  {verdict.describe()}" for verdict in self.failures[:_FAILURES_SHOWN])
         headline = f"{len(self.failures)} of {len(verdicts)} checks failed, so nothing was published."
-        super().__init__("\n".join([headline, *lines]), " ".join(dict.fromkeys(v.remedy for v in self.failures)))
+        super().__init__(f"{headline}\n{self.details}", " ".join(dict.fromkeys(v.remedy for v in self.failures)))
 
     @property
     def is_about_pins_only(self) -> bool:
@@ -71,7 +70,9 @@ def sweep(run: Run) -> None:
     """Before a build starts, remove what failed and killed ones left, so that retries do not fill the disk."""
     needed = set(run.engine.committed_files())
     run.engine.remove_state_except(needed)
-    if current_id(run.store.root) is None or readable_current_release(run.store, Observer()):
+    with suppress(StoreError):  # while it is unknown what is current, every release stays
+        if sound_current_id(run.store.root):
+            open_release(run.store.root)
         prune(run.store.root, run.inputs.rules.retention, needed)
 
 
@@ -160,9 +161,11 @@ def _facts(run: Run, build: Build, verdicts: list[Verdict]) -> dict[str, Any]:
 
 def recall_digests(run: Run) -> None:
     """Of the ledger, which only grows, and of the replay's files. Published tables are read whole every time."""
-    with suppress(DamagedRecord):
+    try:
         known = load_record(run.store.derived / "digests", dict[str, tuple[int, int]], run.store.root)
         run.comparer.known.update({} if run.engine.full else known or {})
+    except DamagedRecord as damage:
+        run.observer.warn(f"{damage} was damaged, and is rebuilt from the kept files.")
 
 
 def _remember_digests(run: Run, built: Outcome, expected: Outcome) -> None:

@@ -56,7 +56,7 @@ class Store:
                 lock.acquire()
             try:
                 self._check_format()
-                self._forget_other_code()
+                self._forget_other_code(observer)
                 yield
             finally:
                 lock.release()
@@ -93,10 +93,12 @@ class Store:
                 "Upgrade cdc-assets. The store is unchanged.",
             )
 
-    def _forget_other_code(self) -> None:
+    def _forget_other_code(self, observer: Observer) -> None:
         """After an upgrade everything is derived anew, so a corrected fault leaves no trace in kept state."""
         marker = self.derived / "BUILT_BY"
         if not marker.exists() or marker.read_bytes() != code_fingerprint():
+            if marker.exists():
+                observer.note(f"Rebuilding from the kept files, since {marker} names another version of cdc-assets.")
             self.forget_derived()
 
 
@@ -119,8 +121,8 @@ def store_errors(root: Path) -> Iterator[None]:
     except duckdb.OutOfMemoryException:
         raise StoreError("The run ran out of memory.", f"Raise `memory_limit` in the rules. {stands}") from None
     except (OSError, duckdb.IOException) as error:
-        is_full = getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or "No space left" in str(error)
-        remedy = (
-            "Free some space, and run again." if is_full else "Check the folder and its permissions, and run again."
-        )
-        raise StoreError(f"Cannot use the store {root}: {error}", f"{remedy} {stands}") from error
+        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT) or "No space left" in str(error):
+            remedy = f"Free some space, and run again. {stands}"
+            raise StoreError(f"Cannot use the store {root}: No space left on its disk.", remedy) from error
+        remedy = f"Check the folder and its permissions, and run again. {stands}"
+        raise StoreError(f"Cannot use the store {root}: {error}", remedy) from error

@@ -2,11 +2,13 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from cdc_assets.contract.disk import write_atomically
+from cdc_assets.contract.errors import StoreError
 
 MANIFEST_FORMAT = 1
 
@@ -30,6 +32,14 @@ def current_id(store: Path) -> str | None:
         return (published(store) / "CURRENT").read_text(errors="replace").strip() or None
     except (FileNotFoundError, NotADirectoryError):
         return None
+
+
+def sound_current_id(store: Path) -> str | None:
+    """As `current_id`, but a pointer that holds no id is an error."""
+    pointer, release_id = published(store) / "CURRENT", current_id(store)
+    if pointer.is_file() and not re.fullmatch(r"[\w-]+", release_id or "", re.ASCII):
+        raise StoreError(f"{pointer} is damaged.", "Run `cdc-assets run`, which publishes again.")
+    return release_id
 
 
 def point_at(store: Path, release_id: str) -> None:

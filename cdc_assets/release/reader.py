@@ -7,18 +7,20 @@ from typing import TYPE_CHECKING, Any
 
 import duckdb
 
+from cdc_assets.contract.disk import sha256_of
 from cdc_assets.contract.errors import StoreError, UsageError
 from cdc_assets.contract.reports import LINE_BITS
 from cdc_assets.contract.section import nearest
 from cdc_assets.contract.sql import identifier, parquet_scan
 from cdc_assets.release.database import connect
-from cdc_assets.release.pointer import MANIFEST_FORMAT, current_id, is_sealed, published
+from cdc_assets.release.pointer import MANIFEST_FORMAT, is_sealed, published, sound_current_id
 
 if TYPE_CHECKING:
     import pandas as pd
 
 SECTIONS = ("tables", "history", "reports", "ledger")
 """The parts of a manifest that name files."""
+_PRUNED_OR_DAMAGED = "If it was pruned, open the current release. If it is damaged, `cdc-assets run` rebuilds it."
 _DUCKDB_OWN_NAMES = ("information_schema", "memory", "pg_catalog", "system", "temp")
 
 
@@ -28,14 +30,14 @@ class Release:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.id = folder.name
+        self._intact: set[str] = set()
         try:
             self.manifest: dict[str, Any] = json.loads((folder / "manifest.json").read_bytes())
             is_newer = self.manifest["format"] > MANIFEST_FORMAT
             if not is_newer and not is_sealed(self.manifest):
                 raise ValueError("it does not match its checksum")
         except (OSError, ValueError, KeyError, TypeError):
-            remedy = "If it was pruned, open the current release. If it is damaged, `cdc-assets run` rebuilds it."
-            raise StoreError(f"Cannot read {folder / 'manifest.json'}.", remedy) from None
+            raise StoreError(f"Cannot read {folder / 'manifest.json'}.", _PRUNED_OR_DAMAGED) from None
         if is_newer:
             raise StoreError(f"Release {self.id} was written by a newer cdc-assets.", "Upgrade cdc-assets to read it.")
 
@@ -51,6 +53,20 @@ class Release:
             hint = f"Did you mean '{guess}'?" if guess else f"It has: {', '.join(entries) or 'none'}."
             raise UsageError(f"Release {self.id} has no '{name}' under {section}.", hint)
         return [(self.folder / file).resolve() for file in entries[name]]
+
+    def intact_files(self, section: str, name: str, *, thorough: bool = False) -> list[Path]:
+        """As `files`, but refuses a damaged one. It reads those newer than the manifest, or all if `thorough`."""
+        files = self.files(section, name)
+        try:
+            published_ns = (self.folder / "manifest.json").stat().st_mtime_ns
+            for listed, file in zip(self.manifest[section][name], files, strict=True):
+                if listed not in self._intact and (thorough or file.stat().st_mtime_ns > published_ns):
+                    if sha256_of(file) != self.manifest["checksums"][listed]:
+                        raise StoreError(f"{file} is damaged.", "Run `cdc-assets run --full`, which rebuilds it.")
+                    self._intact.add(listed)
+        except OSError as error:
+            raise StoreError(f"Cannot read {error.filename}.", _PRUNED_OR_DAMAGED) from None
+        return files
 
     def table(self, name: str) -> duckdb.DuckDBPyRelation:
         return self._relation("tables", name)
@@ -109,7 +125,7 @@ class Release:
                 left join cdc.files as files on files.file_number = events.record_id >> {LINE_BITS}""")
 
     def _select(self, section: str, name: str) -> str:
-        return f"select * from {parquet_scan(self.files(section, name))}"
+        return f"select * from {parquet_scan(self.intact_files(section, name))}"
 
     def _relation(self, section: str, name: str) -> duckdb.DuckDBPyRelation:
         try:
@@ -130,7 +146,7 @@ class Release:
 def open_release(store: Path | str, release_id: str | None = None) -> Release:
     """The current release of `store`, or an earlier one that is still kept."""
     store = Path(store)
-    release_id = release_id or current_id(store)
+    release_id = release_id or sound_current_id(store)
     if release_id is None:
         raise UsageError(f"Nothing has been published in {store} yet.", "Run `cdc-assets run` first.")
     return Release(published(store) / release_id)

@@ -1,10 +1,13 @@
 """Damaged store files are named, and whatever is derived is rebuilt."""
 
+import os
 import shutil
 
 import pytest
 
+from cdc_assets import open_release
 from cdc_assets.contract.errors import RulesError, StoreError
+from cdc_assets.operate.export import export_release
 from cdc_assets_tests.support import Workspace
 
 AFTER = [(1, "new"), (3, "new")]
@@ -22,12 +25,14 @@ def damage(file):
         "kept/index",
         "kept/??/*.zst",
         "derived/approval",
+        "derived/digests",
         "derived/parts.index",
         "derived/parts/*/events.parquet",
         "derived/engine/carry",
         "derived/engine/data/rows-*",
         "published/data/public_a-*",
         "published/*/manifest.json",
+        "published/CURRENT",
     ],
 )
 def test_a_damaged_file_is_named_and_rebuilt(space, pattern):
@@ -43,6 +48,40 @@ def test_a_damaged_release_is_replaced_though_nothing_is_new(space):
     release = space.run()
     assert release.id != damaged.id
     assert release.with_status("complete") == {"public.a"}
+
+
+def test_a_reader_refuses_a_damaged_file_and_accepts_a_touched_one(space):
+    [file] = space.current().release.files("tables", "public.a")
+    file.touch()
+    assert len(open_release(space.store).table("public.a")) == 2
+    damage(file)
+    with pytest.raises(StoreError, match=f"{file.name} is damaged"):
+        open_release(space.store).sql("from public.a")
+
+
+@pytest.mark.parametrize("format", ["csv", "duckdb"])
+def test_an_export_finds_damage_that_left_the_time_unchanged(space, tmp_path, format):
+    [file] = space.current().release.files("tables", "public.a")
+    before = file.stat()
+    damage(file)
+    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+    with pytest.raises(StoreError, match=f"{file.name} is damaged"):
+        export_release(open_release(space.store), tmp_path / "out", format)
+    assert not list((tmp_path / "out").iterdir())
+
+
+@pytest.mark.parametrize("content", [b"", b"\x00../\xff"])
+def test_a_pointer_without_an_id_is_named(space, content):
+    (space.store / "published/CURRENT").write_bytes(content)
+    with pytest.raises(StoreError, match="CURRENT is damaged"):
+        open_release(space.store)
+    assert space.run().values("public.a", "id", "v") == AFTER
+
+
+def test_a_lost_index_is_named_and_restored(space):
+    (space.store / "kept/index").unlink()
+    assert space.run().is_incremental
+    assert any("restored from its spare" in warning for warning in space.warnings)
 
 
 def test_a_kept_file_that_cannot_be_restored_stops_the_run(space):
