@@ -8,7 +8,7 @@ from importlib import import_module
 
 import typer
 
-from cdc_assets.cli.terminal import fail
+from cdc_assets.cli.terminal import fail, set_output
 from cdc_assets.contract.errors import CdcError
 from cdc_assets.contract.work import collect_garbage_seldom
 
@@ -50,6 +50,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # numpy's threads would only spin
     collect_garbage_seldom()
     atexit.register(gc.freeze)  # which spares a last search
+    set_output()
     called = [name for name in sys.argv[1:2] if name in _COMMANDS]
     try:
         build_app(called or list(_COMMANDS))(prog_name="cdc-assets")

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from cdc_assets.cli.summary import print_summary
-from cdc_assets.cli.terminal import JsonOption, RulesArgument, plain, print_json, print_table, say
+from cdc_assets.cli.terminal import JsonOption, RulesArgument, plain, print_json, print_table, say, set_output
 from cdc_assets.contract.reasons import Reason
 from cdc_assets.contract.rules_file import DEFAULT_RULES, load_rules
 from cdc_assets.operate.problems import count_problems, list_problems, places
@@ -72,7 +72,9 @@ def query(
     sql: Annotated[str, typer.Argument(metavar="SQL", help="Tables have their source names; reports are in `cdc`.")],
     rules: RulesArgument = DEFAULT_RULES,
     as_json: JsonOption = False,
-    as_csv: Annotated[bool, typer.Option("--csv", help="Print CSV, for programs.")] = False,
+    as_csv: Annotated[
+        bool, typer.Option("--csv", help="Print CSV, for programs. Into a pipe or a file, it is UTF-8.")
+    ] = False,
     limit: LimitOption = 100,
 ) -> None:
     """Run SQL over the current release: its tables, cdc.problems, cdc.table_state, cdc.ledger and more."""
@@ -80,6 +82,7 @@ def query(
     if as_json:
         print_json([dict(zip(result.columns, row, strict=True)) for row in result.rows()])
     elif as_csv:
+        set_output(None if sys.stdout.isatty() else "utf-8")
         for row in chain([result.columns], result.rows()):
             line = ",".join(map(_csv_field, row))
             print(plain(line).plain if sys.stdout.isatty() else line)

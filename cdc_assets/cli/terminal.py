@@ -1,5 +1,6 @@
 """Printing for people and for programs. Text from an export or a rules file is shown, never interpreted."""
 
+import io
 import json
 import re
 import sys
@@ -20,6 +21,12 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, for progra
 
 _CONTROL = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _PIPED_WIDTH = 10_000  # a pipe has no right edge, and a wrapped id cannot be searched for
+
+
+def set_output(encoding: str | None = None) -> None:
+    """Escape the characters that standard output cannot encode."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
 
 
 def console(stderr: bool = False) -> Console:

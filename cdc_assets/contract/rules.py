@@ -117,8 +117,8 @@ class Rules(Section):
     limits: Limits = Field(default_factory=Limits, description="Bounds on what is read.")
     memory_limit: ByteSize | None = Field(
         None,
-        ge=10**9,
-        description="For all of a run's processes, as `4GB`; past it they spill. By default 1 GB a core.",
+        description="For all of a run's processes, as `4GB`, and at least `1GB`; past it they spill. By default 1 GB a "
+        "core, up to half of the machine's memory, and never under 2 GB.",
     )
     retention: Retention = Field(default_factory=Retention, description="When old releases are pruned.")
     monitoring: MonitoringRules = Field(default_factory=MonitoringRules, description="When Dagster runs and warns.")
@@ -129,6 +129,13 @@ class Rules(Section):
     @classmethod
     def _bare_heading_is_empty(cls, given: Any, info: Any) -> Any:
         return cls.model_fields[info.field_name].default if given is None else given
+
+    @field_validator("memory_limit")
+    @classmethod
+    def _memory_suffices(cls, limit: ByteSize | None) -> ByteSize | None:
+        if limit is not None and limit < 10**9:
+            raise ValueError("must be at least 1GB, which DuckDB and one worker need together")
+        return limit
 
     @field_validator("store", mode="before")
     @classmethod

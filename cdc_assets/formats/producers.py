@@ -54,8 +54,9 @@ _PRODUCERS = {
         connectors.read_position,
         "26766000 or 0/1959BE0 (PostgreSQL), binlog.000001:70154 (MySQL), 0000004a:000012f0:0007 (SQL Server) "
         "or 10000044 (Oracle)",
-        "Export whole change events, with their `source` block. For flattened records, name the position fields "
-        "(such as lsn, or file,pos,row) in the transform's `add.fields`.",
+        "Export whole change events, with their `source` block and its numbers unchanged (7, not 7.0). "
+        "For flattened records, name the position fields (such as lsn, or file,pos,row) "
+        "in the transform's `add.fields`.",
         "Set provide.transaction.metadata=true on the connector, and export the topic <prefix>.transaction too.",
     ),
     "wal2json": Producer(

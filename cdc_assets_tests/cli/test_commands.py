@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -104,3 +105,30 @@ def test_names_that_sql_would_confuse_stay_apart(command, workspace):
     assert command(space.folder, "query", both, "--csv") == 'id,v\n1,""\n2,\n'
     assert "no problems" in command(space.folder, "problems")
     assert "release.duckdb" in command(space.folder, "export", "--to", "out", "--format", "duckdb")
+
+
+def test_text_that_the_locale_cannot_spell_is_escaped_and_csv_is_utf8(workspace):
+    space = workspace(rules_for("a"))
+    space.deliver("1.jsonl", Log().commit(insert("a", id=1, v="payé"))).run()
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+
+    def printed(*flags):
+        words = [
+            sys.executable,
+            "-c",
+            "from cdc_assets.cli.main import main; main()",
+            "query",
+            "select v from public.a",
+        ]
+        return subprocess.run(
+            [*words, *flags], cwd=space.folder, env=ascii_only, capture_output=True, check=True
+        ).stdout
+
+    assert rb"pay\xe9" in printed()
+    assert printed("--csv").decode() == "v\npayé\n"
+
+
+def test_too_little_memory_is_refused_with_the_least(command, folder):
+    rules = yaml.safe_load((folder / "cdc.yml").read_text()) | {"memory_limit": "600MB"}
+    (folder / "cdc.yml").write_text(yaml.safe_dump(rules))
+    assert "memory_limit: must be at least 1GB" in command(folder, "run", exits=2)
