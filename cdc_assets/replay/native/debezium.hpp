@@ -5,6 +5,7 @@
 
 #include "debezium_events.hpp"
 #include "debezium_markers.hpp"
+#include "json_outlines.hpp"
 
 namespace replay {
 
@@ -102,7 +103,8 @@ class DebeziumReader {
     // A file's own schema counts as a wrapper.
     bool take(Text text, Schema of_file, Unlocked& unlocked) {
         const std::optional<Schema> leading = schemas_.take_checked(text);
-        const Value* record = leading ? document_.parse_rest(text) : document_.parse(text);
+        const Value* record = leading ? after_schema_.read(text, [&] { return document_.parse_rest(text); })
+                                      : whole_.read(text, [&] { return document_.parse(text); });
         Schema schema = of_file;
         for (int wrappers = of_file.number != 0; has_kind(record, Kind::object); ++wrappers) {
             Envelope envelope;
@@ -126,6 +128,7 @@ class DebeziumReader {
 
     size_t record_size_;
     Document document_;
+    Outlines whole_, after_schema_;
     Schemas schemas_;
     EventReader events_;
     MarkerReader markers_;
