@@ -55,11 +55,11 @@ class Module(Protocol):
         `gaps[codes[row]]` are the columns that are unavailable in a row.
         """
 
-    def as_rows(self, columns: list[pa.Array], letters: Sequence[str], order: Ints, /) -> tuple[Buffer, Buffer, Buffer]:
-        """What `row_form.as_rows` gives."""
+    def as_blocks(self, columns: list[pa.Array], kinds: list[int], block_of_row: Ints, /) -> tuple[Buffer, Buffer]:
+        """What `blocks.as_blocks` gives."""
 
-    def as_columns(self, heads: Buffer, bodies: Buffer, letters: Sequence[str], /) -> list[Built]:
-        """The columns of what `row_form.as_frame` gives."""
+    def as_columns(self, data: Buffer, offsets: Ints, kinds: list[int], /) -> list[Built]:
+        """The columns of what `blocks.as_frame` gives."""
 
     def encode_texts(self, column: pa.Array, /) -> tuple[Buffer, Buffer]:
         """What `vectors._codes_and_first_rows` gives, for text or bytes."""

@@ -68,6 +68,7 @@ class Advance:
             state.seen += intake.seen
             total.events += intake.events
             total.markers += intake.markers
+            total.size += intake.size
             add_counts(total.weights, intake.weights)
         if past and self._premises() != settled_on:
             raise Redo("a snapshot mark, or the first end marker, came")
@@ -95,7 +96,7 @@ class Advance:
         template = AssemblyTask(
             self._job, range(0), self._shard_count, intake.events, intake.markers, beginning, spread
         )
-        ordering = Ordering(template, self._state, self._workers)
+        ordering = Ordering(template, intake.size, self._state, self._workers)
         ordering.run(may_hold)
         if min(assembly.first_commit for assembly in ordering.assemblies) <= self._state.course.frontier:
             raise Redo("a transaction commits among the settled ones")

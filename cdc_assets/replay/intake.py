@@ -93,6 +93,8 @@ class Intake:
     survey: Survey = field(default_factory=Survey)
     events: list[Path] = field(default_factory=list)
     markers: list[Path] = field(default_factory=list)
+    size: int = 0
+    """About the memory that all of those take as frames."""
     weights: dict[str, int] = field(default_factory=dict)
     """About the memory that each table's events take."""
     seen: list[Kept] = field(default_factory=list)
@@ -186,6 +188,7 @@ class _Taker:
         intake = self._intake
         intake.survey.tables = set(intake.weights)
         intake.events, intake.markers = self._events.close(), self._markers.close()
+        intake.size = self._events.size + self._markers.size
         intake.seen = keep_prints(self._job, self._prints)
         return intake
 

@@ -31,6 +31,8 @@ class Ordering:
     """Finds the commit of every new event. It reads the state of earlier runs, and does not change it."""
 
     template: AssemblyTask
+    size: int
+    """About the memory that all the records take as frames."""
     state: State
     workers: Workers
     assemblies: list[Assembly] = field(default_factory=list)
@@ -67,9 +69,8 @@ class Ordering:
     @cached_property
     def _groups(self) -> list[range]:
         """The intake had to guess how many shards it takes. Now their size is known, and neighbours are joined."""
-        size = sum(path.stat().st_size for path in (*self.template.events, *self.template.markers))
         count = self.template.shard_count
-        return _ranges(count, max(1, count // (size // ASSEMBLED_BYTES + 1)))
+        return _ranges(count, max(1, count // (self.size // ASSEMBLED_BYTES + 1)))
 
     def _tasks(self, shards: list[int] | range) -> list[AssemblyTask]:
         return [replace(self.template, shards=self._groups[shard]) for shard in shards]

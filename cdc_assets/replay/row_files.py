@@ -2,6 +2,7 @@
 
 import mmap
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -9,15 +10,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import zstandard
 
+from cdc_assets.replay.columnar.blocks import Blocks, as_blocks, as_frame
 from cdc_assets.replay.columnar.frames import Frame, concatenated
-from cdc_assets.replay.columnar.row_form import as_frame, as_rows, head_of
 from cdc_assets.replay.columnar.vectors import Ints, encode, flags, greatest_by, least_by, order_by, take, where
 from cdc_assets.replay.job import slots_of
 from cdc_assets.replay.pieces import NO_PIECES, PIECES
 
 _BLOCK_PIECES = 128
 _BLOCKS_HELD = 256
-_HEAD_SIZE = head_of(PIECES).itemsize
 _SLOT, _OFFSET = np.dtype("<u4"), np.dtype("<u8")
 
 
@@ -25,14 +25,9 @@ def write_pieces(path: Path, pieces: Frame) -> None:
     """The file holds the blocks, their offsets, each piece's slot, and the number of pieces."""
     slots = slots_of(pieces["key"]).astype(_SLOT)
     order = order_by(slots.astype(np.int64))
-    heads, bodies, bounds = as_rows(pieces, order)
+    data, bounds = as_blocks(take(pieces, order), np.arange(len(pieces)) // _BLOCK_PIECES)
     compress = zstandard.ZstdCompressor(level=1, write_checksum=True).compress
-    blocks = []
-    for start in range(0, len(pieces), _BLOCK_PIECES):
-        end = min(start + _BLOCK_PIECES, len(pieces))
-        blocks.append(
-            compress(b"".join([heads[start * _HEAD_SIZE : end * _HEAD_SIZE], bodies[bounds[start] : bounds[end]]]))
-        )
+    blocks = [compress(data[start:end]) for start, end in pairwise(bounds.tolist())]
     offsets = np.cumsum([0, *map(len, blocks)]).astype(_OFFSET)
     with path.open("wb") as file:
         file.writelines([*blocks, offsets.tobytes(), slots[order].tobytes(), len(pieces).to_bytes(8)])
@@ -93,10 +88,5 @@ class _RowFile:
         return concatenated(picked[1:] or picked)
 
     def _blocks(self, numbers: list[int]) -> Frame:
-        heads, bodies = [], []
-        for number in numbers:
-            block = memoryview(self._decompress(self._data[self._offsets[number] : self._offsets[number + 1]]))
-            heads_size = min(_BLOCK_PIECES, len(self.slots) - number * _BLOCK_PIECES) * _HEAD_SIZE
-            heads.append(block[:heads_size])
-            bodies.append(block[heads_size:])
-        return as_frame(memoryview(b"".join(heads)), memoryview(b"".join(bodies)), PIECES)
+        blocks = [self._decompress(self._data[self._offsets[n] : self._offsets[n + 1]]) for n in numbers]
+        return as_frame(Blocks(memoryview(b"".join(blocks)), np.cumsum([0, *map(len, blocks)])), PIECES)

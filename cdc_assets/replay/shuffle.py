@@ -1,12 +1,12 @@
 """Scratch files that carry records from one round of tasks to the next, sorted into shards.
 
-A file holds runs, each of the heads and then the bodies of some rows in the order of their shards. An index follows.
+A file holds blocks, each of some rows of one shard, then an index of them, and then the length of that.
 """
 
 import os
 from collections.abc import Iterable, Iterator
 from io import FileIO
-from itertools import groupby
+from itertools import accumulate, groupby
 from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
@@ -14,52 +14,47 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from cdc_assets.replay.columnar.frames import Frame, empty_frame
-from cdc_assets.replay.columnar.row_form import as_frame, as_rows, head_of
-from cdc_assets.replay.columnar.vectors import Ints, order_by
+from cdc_assets.replay.columnar.blocks import Blocks, as_blocks, as_frame
+from cdc_assets.replay.columnar.frames import Frame
+from cdc_assets.replay.columnar.vectors import Ints
 
 FRAME_BYTES = 12 * 2**20
 """About the size of the frames that are dealt, and read back, at one time."""
 
+_CELL_BYTES = 4
+"""What a value takes in a frame beyond what it takes in a block."""
 _FOOTER_BYTES = 8
-_ENTRY = np.dtype([("shard", "<i8"), ("heads", "<i8", 2), ("bodies", "<i8", 2)])
-"""Where the rows of one shard start and end in one run."""
+_NUMBER = np.dtype("<i8")
+_ENTRY_NUMBERS = 4
+"""A block's shard, its start, its size and its number of rows."""
 
 
-class _Piece(NamedTuple):
-    """Some rows of one run."""
-
+class _Block(NamedTuple):
     path: Path
-    heads: range
-    bodies: range
-
-    @property
-    def size(self) -> int:
-        return len(self.heads) + len(self.bodies)
+    start: int
+    size: int
+    row_count: int
 
 
 class Shuffle:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._index: list[bytes] = []
+        self.size = 0
+        """About the memory that all the rows take as frames."""
 
     def deal(self, frame: Frame, shards: Ints) -> None:
         """Write each row to its shard."""
         if not len(frame):
             return
-        order = order_by(shards)
-        heads, bodies, offsets = as_rows(frame, order)
-        ordered = shards[order]
-        starts = np.flatnonzero(np.diff(ordered, prepend=-1))
-        bounds = np.column_stack([starts, np.append(starts[1:], len(order))])
-        entries = np.empty(len(starts), _ENTRY)
-        entries["shard"] = ordered[starts]
+        counts = np.bincount(shards)
+        filled = np.flatnonzero(counts)
+        data, offsets = as_blocks(frame, ((counts > 0).cumsum() - 1)[shards])
         with self._path.open("ab") as file:
-            entries["heads"] = file.tell() + bounds * head_of(frame.schema).itemsize
-            file.write(heads)
-            entries["bodies"] = file.tell() + offsets[bounds]
-            file.write(bodies)
-        self._index.append(entries.tobytes())
+            entries = np.column_stack([filled, file.tell() + offsets[:-1], np.diff(offsets), counts[filled]])
+            file.write(data)
+        self._index.append(entries.astype(_NUMBER).tobytes())
+        self.size += _size_as_frame(len(data), len(frame), frame.schema)
 
     def close(self) -> list[Path]:
         """The file, or none if nothing was dealt."""
@@ -76,60 +71,54 @@ class Shard:
     def __init__(self, paths: Iterable[Path], shards: int | range, schema: pa.Schema) -> None:
         self._schema = schema
         wanted = range(shards, shards + 1) if isinstance(shards, int) else shards
-        self._pieces = [piece for path in paths for piece in _find_pieces(path, wanted)]
-        self.size = sum(piece.size for piece in self._pieces)
-        self.row_count = sum(len(piece.heads) for piece in self._pieces) // head_of(schema).itemsize
+        self._blocks = [block for path in paths for block in _find_blocks(path, wanted)]
+        self.row_count = sum(block.row_count for block in self._blocks)
+        self.size = _size_as_frame(sum(block.size for block in self._blocks), self.row_count, schema)
 
     def frames(self) -> Iterator[Frame]:
-        """Small pieces are joined, since each frame has a cost of its own."""
+        """Small blocks are joined, since each frame has a cost of its own."""
         waiting, size = [], 0
-        for piece in self._pieces:
-            waiting.append(piece)
-            if (size := size + piece.size) >= FRAME_BYTES:
-                yield self._read(waiting)
+        for block in self._blocks:
+            waiting.append(block)
+            if (size := size + _size_as_frame(block.size, block.row_count, self._schema)) >= FRAME_BYTES:
+                yield as_frame(_read(waiting), self._schema)
                 waiting, size = [], 0
         if waiting:
-            yield self._read(waiting)
+            yield as_frame(_read(waiting), self._schema)
 
     def whole(self) -> Frame:
-        return self._read(self._pieces) if self._pieces else empty_frame(self._schema)
-
-    def _read(self, pieces: list[_Piece]) -> Frame:
-        heads, bodies = _Filling(each.heads for each in pieces), _Filling(each.bodies for each in pieces)
-        for path, of_file in groupby(pieces, attrgetter("path")):
-            with FileIO(path) as file:  # a buffer would read past each small piece, and copy it twice
-                for piece in of_file:
-                    heads.read(file, piece.heads)
-                    bodies.read(file, piece.bodies)
-        return as_frame(heads.whole, bodies.whole, self._schema)
+        return as_frame(_read(self._blocks), self._schema)
 
 
-class _Filling:
-    """Memory that parts of files are read into, one after another."""
-
-    def __init__(self, parts: Iterable[range]) -> None:
-        self.whole = self._free = np.empty(sum(map(len, parts)), np.uint8).data
-
-    def read(self, file: FileIO, part: range) -> None:
-        file.seek(part.start)
-        unread, self._free = self._free[: len(part)], self._free[len(part) :]
-        while unread:
-            if not (count := file.readinto(unread)):
-                raise OSError(f"{file.name} is cut short")
-            unread = unread[count:]
+def _size_as_frame(stored_size: int, row_count: int, schema: pa.Schema) -> int:
+    return stored_size + row_count * len(schema) * _CELL_BYTES
 
 
-def _find_pieces(path: Path, shards: range) -> list[_Piece]:
-    with path.open("rb") as file:
+def _read(blocks: list[_Block]) -> Blocks:
+    offsets = np.array([0, *accumulate(block.size for block in blocks)], np.int64)
+    data = free = np.empty(offsets[-1], np.uint8).data
+    for path, of_file in groupby(blocks, attrgetter("path")):
+        with FileIO(path) as file:  # a buffer would read past each small block, and copy it twice
+            for block in of_file:
+                file.seek(block.start)
+                _fill(free[: block.size], file)
+                free = free[block.size :]
+    return Blocks(data, offsets)
+
+
+def _fill(unread: memoryview, file: FileIO) -> None:
+    while unread:
+        if not (count := file.readinto(unread)):
+            raise OSError(f"{file.name} is cut short")
+        unread = unread[count:]
+
+
+def _find_blocks(path: Path, shards: range) -> list[_Block]:
+    with FileIO(path) as file:
         file.seek(-_FOOTER_BYTES, os.SEEK_END)
-        length = int.from_bytes(file.read(_FOOTER_BYTES))
+        index = np.empty(length := int.from_bytes(file.read(_FOOTER_BYTES)), np.uint8)
         file.seek(-_FOOTER_BYTES - length, os.SEEK_END)
-        index = np.frombuffer(file.read(length), _ENTRY)
-    entries = index[(index["shard"] >= shards.start) & (index["shard"] < shards.stop)]
-    pieces: list[_Piece] = []
-    for heads, bodies in zip(entries["heads"].tolist(), entries["bodies"].tolist(), strict=True):
-        if pieces and (pieces[-1].heads.stop, pieces[-1].bodies.stop) == (heads[0], bodies[0]):
-            neighbour = pieces.pop()
-            heads[0], bodies[0] = neighbour.heads.start, neighbour.bodies.start
-        pieces.append(_Piece(path, range(*heads), range(*bodies)))
-    return pieces
+        _fill(index.data, file)
+    entries = index.view(_NUMBER).reshape(-1, _ENTRY_NUMBERS)
+    wanted = entries[(entries[:, 0] >= shards.start) & (entries[:, 0] < shards.stop), 1:]
+    return [_Block(path, *entry) for entry in wanted.tolist()]

@@ -1,4 +1,4 @@
-"""Hashes, ranks and rows are the same with the compiled module and without it, since kept files hold them."""
+"""Hashes, ranks and blocks are the same with the compiled module and without it, since kept files hold them."""
 
 from random import Random
 
@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from cdc_assets.replay.columnar.row_form import as_frame, as_rows
+from cdc_assets.replay.columnar.blocks import Blocks, as_blocks, as_frame
 from cdc_assets.replay.columnar.vectors import digests, encode, order_by, ranks
 from cdc_assets.replay.compiled import compiled
 from cdc_assets_tests.properties.cases import seeds
@@ -18,6 +18,7 @@ pytestmark = needs_compiled
 def random_frame(random):
     """A slice, with values of every length up to 100, and with long runs of bytes in common."""
     count, prefix = random.choice([1, 63, 64, 129, 700]), random.randbytes(random.randrange(12))
+    least, spread = random.choice([-(2**63), -5, 2**40]), random.choice([0, *range(0, 63, 4)])
 
     def column(kind, value):
         null_share = random.choice([0, 0.3, 1])
@@ -28,6 +29,7 @@ def random_frame(random):
         "alike": column(pa.binary(), lambda: prefix + bytes(random.choices(b"\0\0\0\xff", k=random.randrange(14)))),
         "text": column(pa.string(), lambda: "é" * random.randrange(20)),
         "number": column(pa.int64(), lambda: random.getrandbits(64) - 2**63),
+        "near": column(pa.int64(), lambda: least + random.getrandbits(spread)),
         "byte": column(pa.uint8(), lambda: random.randrange(256)),
         "flag": column(pa.bool_(), lambda: random.random() < 0.5),
     }
@@ -55,16 +57,17 @@ def test_distinct_values_are_numbered_in_the_order_in_which_they_come(monkeypatc
 
 
 @pytest.mark.parametrize("seed", seeds(20))
-def test_rows_written_either_way_are_read_either_way(monkeypatch, seed):
+def test_blocks_are_the_same_either_way_and_are_read_either_way(monkeypatch, seed):
     frame = random_frame(random := Random(seed))
-    order = np.array(random.sample(range(len(frame)), len(frame)))
-    for writes_compiled in (False, True):
-        use_compiled(monkeypatch, writes_compiled)
-        heads, bodies, offsets = as_rows(frame, order)
-        assert offsets[-1] == len(bodies)
-        for reads_compiled in (False, True):
-            use_compiled(monkeypatch, reads_compiled)
-            assert as_frame(heads, bodies, frame.schema).equals(frame.take(order))
+    chosen = random.choices(range(random.choice([1, 5, 500])), k=len(frame))
+    block_of_row, written = np.unique(chosen, return_inverse=True)[1], []
+    for is_compiled in (False, True):
+        use_compiled(monkeypatch, is_compiled)
+        blocks = as_blocks(frame, block_of_row)
+        written.append((bytes(blocks.data), blocks.offsets.tolist()))
+        assert as_frame(blocks, frame.schema).equals(frame.take(order_by(block_of_row)))
+        assert as_frame(as_blocks(frame[:0], block_of_row[:0]), frame.schema).equals(frame[:0])
+    assert written[0] == written[1]
 
 
 @pytest.mark.parametrize("greatest", [2**8 - 1, 2**16 - 1, 2**16, 2**32 - 1, 2**32])
@@ -73,14 +76,17 @@ def test_equal_codes_keep_their_order(greatest):
     assert order_by(codes).tolist() == sorted(range(len(codes)), key=codes.__getitem__)
 
 
-def test_heads_that_do_not_fit_their_bodies_are_refused():
-    frame = pa.record_batch({"text": ["abc", "de"]})
-    heads, bodies, _ = as_rows(frame, np.arange(2))
-    with pytest.raises(ValueError, match="do not fit"):
-        as_frame(heads, bodies[:-1], frame.schema)
+@pytest.mark.parametrize("is_compiled", [False, True])
+def test_a_block_that_is_cut_short_is_refused(monkeypatch, is_compiled):
+    use_compiled(monkeypatch, is_compiled)
+    frame = pa.record_batch({"number": [1, None], "text": ["abc", "de"]})
+    data, _ = as_blocks(frame, np.zeros(2, np.int64))
+    for size in range(8, len(data)):
+        with pytest.raises(ValueError, match="does not fit"):
+            as_frame(Blocks(data[:size], np.array([0, size])), frame.schema)
 
 
-@pytest.mark.parametrize("order", [[0], [0, 0], [0, 2], [0, -1]])
-def test_an_order_must_name_each_row_once(order):
-    with pytest.raises((ValueError, IndexError)):
-        compiled().as_rows([pa.array(["abc", "de"])], ["u4"], np.array(order))
+@pytest.mark.parametrize("block_of_row", [[0], [1, 1], [0, 2], [0, -1]])
+def test_each_row_must_have_a_block_and_each_block_a_row(block_of_row):
+    with pytest.raises(ValueError, match=r"differ in length|is empty"):
+        as_blocks(pa.record_batch({"text": ["abc", "de"]}), np.array(block_of_row))

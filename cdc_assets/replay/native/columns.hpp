@@ -38,6 +38,7 @@ class Array {
 class Column {
   public:
     size_t size() const { return size_; }
+    bool has_nulls() const { return null_count_ != 0; }
     bool is_all_null() const { return null_count_ == size_; }
     REPLAY_INLINE bool is_given(size_t row) const { return !null_count_ || bit_at(validity_, first_ + row); }
 
@@ -60,6 +61,8 @@ class TextColumn : public Column {
     explicit TextColumn(const Array& array)
         : Column(array), offsets_(array.buffer(1, (first_ + size_ + 1) * 32).data()), data_(array.buffer(2, 0)) {}
     explicit TextColumn(Array&&) = delete;
+
+    bool has_bytes() const { return size_ && offset(0) != offset(size_); }
 
     // It means nothing for a row that is null.
     REPLAY_INLINE Text operator[](size_t row) const {
@@ -97,16 +100,18 @@ class Bits {
   public:
     size_t size() const { return size_; }
 
-    // Of the rows from `start` to `end`.
+    // `test` is asked about each index below the count.
     template <typename Test>
-    void add_each(size_t start, size_t end, Test test) {
-        for (; size_ % 64 == 0 && end - start >= 64; start += 64, size_ += 64) {
+    void add_each(size_t count, Test test) {
+        add_words(count, [&](size_t start, size_t length) {
             uint64_t word = 0;
-            for (size_t place = 0; place < 64; ++place) word |= uint64_t{test(start + place)} << place;
-            word_ = word;
-            flush();
-        }
-        while (start < end) add(test(start++));
+            for (size_t place = 0; place < length; ++place) word |= uint64_t{test(start + place)} << place;
+            return word;
+        });
+    }
+
+    void add_many(bool bit, size_t count) {
+        add_words(count, [bit](size_t, size_t length) { return bit ? UINT64_MAX >> (64 - length) : 0; });
     }
 
     REPLAY_INLINE void add(bool bit) {
@@ -121,6 +126,16 @@ class Bits {
     }
 
   private:
+    template <typename WordOf>
+    REPLAY_INLINE void add_words(size_t count, WordOf word_of) {
+        for (size_t start = 0; start < count;) {
+            const size_t length = std::min(count - start, 64 - size_ % 64);
+            word_ |= word_of(start, length) << size_ % 64;
+            start += length;
+            if ((size_ += length) % 64 == 0) flush();
+        }
+    }
+
     void flush() {
         char* bytes = bytes_.extend(8);
         for (int index = 0; index < 8; ++index) bytes[index] = static_cast<char>(word_ >> 8 * index);

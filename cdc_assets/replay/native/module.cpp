@@ -1,9 +1,9 @@
 // The replay's compiled module. `_native.pyi` says what each name does.
+#include "block_reader.hpp"
+#include "block_writer.hpp"
 #include "debezium.hpp"
 #include "encoding.hpp"
 #include "image_columns.hpp"
-#include "row_reader.hpp"
-#include "row_writer.hpp"
 #include "vectors.hpp"
 
 PYBIND11_MODULE(_native, module) {
@@ -19,7 +19,7 @@ PYBIND11_MODULE(_native, module) {
         .def("hand_over", &DebeziumReader::hand_over);
     module.def("judge_images", &judge_images);
     module.def("read_columns", &read_columns);
-    module.def("as_rows", &as_rows);
+    module.def("as_blocks", &as_blocks);
     module.def("as_columns", &as_columns);
     module.def("encode_texts", &encode_texts);
     module.def("encode_numbers", &encode_numbers);
