@@ -5,7 +5,7 @@
 1. `intake` reads files with `reading`, and shards their records by transaction.
 2. `assembly` finds each event's commit, and `dealing` shards the events by key. `ordering` runs them.
 3. `fold` and `table_fold` apply each shard's events to rows. `folding` runs them.
-4. `publishing` writes the rows as Parquet, and `reporting` then gives the outcome.
+4. `publishing` writes as Parquet the rows that the fold could not, and `reporting` then gives the outcome.
 
 The rules of docs/semantics.md are in `distinct`, `transactions`, `commit_judge`, `snapshots`, `candidates`, `supply`,
 `rows`, `blocking`, `columns`, `published_rows` and `reporting`.

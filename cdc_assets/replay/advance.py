@@ -12,12 +12,12 @@ from cdc_assets.replay.fold_task import Folded
 from cdc_assets.replay.folding import Folding
 from cdc_assets.replay.intake import Held, Intake, Past, plan_intake, take_in
 from cdc_assets.replay.job import Job, Redo, add_counts, greatest
-from cdc_assets.replay.layers import Stack, add_layers, merging
+from cdc_assets.replay.layers import Layer, Stack, add_layers, merging
 from cdc_assets.replay.ledger import keep_ledger
 from cdc_assets.replay.ordering import Ordering
 from cdc_assets.replay.plan import Plan
 from cdc_assets.replay.points import NEVER, NOWHERE, Point, at, position_of, through
-from cdc_assets.replay.publishing import PartTask
+from cdc_assets.replay.publishing import Part, PartTask
 from cdc_assets.replay.records import Position
 from cdc_assets.replay.sharding import spread_tables
 from cdc_assets.replay.snapshots import Beginning, find_beginning
@@ -147,24 +147,29 @@ class Advance:
 
     def _publish(self, folds: list[Folded]) -> None:
         job, state = self._job, self._state
-        tasks = []
+        tasks: list[PartTask] = []
+        ready: dict[str, list[Part]] = {}
         for table in job.rules.tables:
             account = state.accounts.get(table, Account())
             layout, _ = lay_out(job, state.survey, table, account.applied, account.sound)
             empty = PartTask(job, table, layout, state.survey.shapes)
-            changed = [fold.rows[table] for fold in folds if table in fold.rows]
+            changed = [fold for fold in folds if table in fold.rows]
             stack = state.stacks.get(table)
-            if stack is None or repr(stack.layout) != repr(layout):  # the order of columns counts
+            if stack is None or not stack.layout.is_same(layout):
                 if stack and stack.ended:
                     raise Redo("the columns of a table with history changed")
                 state.stacks[table] = Stack(layout)
                 if stack and stack.row_files:
-                    tasks += [empty, *merging(empty, stack.row_files + changed)]
+                    tasks += [empty, *merging(empty, stack.row_files + [fold.rows[table] for fold in changed])]
                     changed = []
                 elif not changed:
                     tasks.append(empty)
-            tasks += [replace(empty, sources=[file]) for file in changed]
+            for fold in changed:
+                if part := fold.part_with(table, layout):
+                    ready.setdefault(table, []).append(part)
+                else:
+                    tasks.append(replace(empty, sources=[fold.rows[table]]))
             tasks += [replace(empty, ended=[path]) for fold in folds for path in fold.ended.get(table, [])]
-        add_layers(state.stacks, tasks, self._workers, {})
+        add_layers(state.stacks, tasks, self._workers, {table: Layer(parts) for table, parts in ready.items()})
         if not state.ledger:
             state.ledger = [keep_ledger(job, [])]

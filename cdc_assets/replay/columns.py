@@ -74,6 +74,10 @@ class Layout(Struct):
     must_be_filled: list[str] = []
     """New columns in which the source's older rows hold something."""
 
+    def is_same(self, other: "Layout") -> bool:
+        """Unlike in equality, the order of columns counts."""
+        return repr(self) == repr(other)
+
 
 class _Span(NamedTuple):
     shape: Shape

@@ -19,7 +19,7 @@ _SMALL_FILE_BYTES = 2**17
 
 
 def compact(job: Job, state: State, workers: Workers) -> None:
-    tasks, levels = [], {}
+    tasks, merged = [], {}
     for table, stack in state.stacks.items():
         stack.ended = _merge_small_files(job, stack.ended, workers)
         if count := _count_due(stack.layers):
@@ -27,8 +27,8 @@ def compact(job: Job, state: State, workers: Workers) -> None:
             del stack.layers[-count:]
             empty = PartTask(job, table, stack.layout, state.survey.shapes)
             tasks += merging(empty, due.row_files) + ([] if stack.layers else [empty])
-            levels[table] = due.layers[-1].level + 1
-    add_layers(state.stacks, tasks, workers, levels)
+            merged[table] = Layer([], due.layers[-1].level + 1)
+    add_layers(state.stacks, tasks, workers, merged)
     state.ledger = _merge_small_files(job, state.ledger, workers)
     state.seen = _merge_small_files(job, state.seen, workers)
 

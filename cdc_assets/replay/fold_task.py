@@ -4,10 +4,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from cdc_assets.replay.account import Account
+from cdc_assets.replay.columns import Layout, Uses
 from cdc_assets.replay.findings import Finding
 from cdc_assets.replay.job import Job
 from cdc_assets.replay.kept import Kept
 from cdc_assets.replay.plan import Plan
+from cdc_assets.replay.publishing import Part
 from cdc_assets.replay.records import Position, Shape
 from cdc_assets.replay.snapshots import Beginning
 
@@ -19,13 +21,17 @@ class FoldTask:
     events: list[Path]
     beginning: Beginning
     shapes: dict[int, Shape]
+    needs: set[tuple[str, str, str]]
+    """Those of the survey."""
     spread: dict[str, range]
     truncated: set[str]
     """The tables whose truncates went to several shards."""
-    plans: dict[str, Plan]
+    plans: dict[str, Plan] = field(default_factory=dict)
     """For the shard's tables that are in scope."""
-    earlier_rows: dict[str, list[Kept]]
+    earlier_rows: dict[str, list[Kept]] = field(default_factory=dict)
     """Oldest first."""
+    earlier_uses: dict[str, Uses] = field(default_factory=dict)
+    """Of the events that earlier runs applied."""
 
 
 @dataclass
@@ -38,5 +44,12 @@ class Folded:
     ledger: list[Kept] = field(default_factory=list)
     rows: dict[str, Kept] = field(default_factory=dict)
     """The rows that changed."""
+    parts: dict[str, tuple[Layout, Part]] = field(default_factory=dict)
+    """Those rows as published with a layout that may not be their table's."""
     ended: dict[str, list[Path]] = field(default_factory=dict)
     """Spilled pieces of versions for the history."""
+
+    def part_with(self, table: str, layout: Layout) -> Part | None:
+        """The table's rows, if they were published with this layout."""
+        own, part = self.parts.get(table, (layout, None))
+        return part if own.is_same(layout) else None

@@ -38,8 +38,8 @@ class Folding:
             for shard in shards:
                 tables[shard].append(table)
         truncated = {table for assembly in self.ordering.assemblies for table in assembly.truncated}
-        events, shapes = self.ordering.events, state.survey.shapes
-        template = FoldTask(self.job, 0, events, self.beginning, shapes, spread, truncated, {}, {})
+        events, survey = self.ordering.events, state.survey
+        template = FoldTask(self.job, 0, events, self.beginning, survey.shapes, survey.needs, spread, truncated)
         done: dict[int, tuple[dict[str, Plan], Folded]] = {}
         while True:
             folds = [folded for _, folded in done.values()]
@@ -48,7 +48,8 @@ class Folding:
                 wanted = {table: plans[table] for table in names if table in plans}
                 if shard not in done or done[shard][0] != wanted:
                     rows = {table: earlier_rows.get(table, []) for table in wanted}
-                    due.append(replace(template, shard=shard, plans=wanted, earlier_rows=rows))
+                    uses = {table: state.accounts.get(table, Account()).applied for table in wanted}
+                    due.append(replace(template, shard=shard, plans=wanted, earlier_rows=rows, earlier_uses=uses))
             if not due:
                 return folds, plans
             for task, folded in zip(due, self.workers.map(fold_shard, due), strict=True):

@@ -72,8 +72,8 @@ def merging(empty: PartTask, sources: list[Kept]) -> list[PartTask]:
     return [replace(empty, sources=sources, slots=range(start, start + width)) for start in range(0, SLOTS, width)]
 
 
-def add_layers(stacks: dict[str, Stack], tasks: list[PartTask], workers: Workers, levels: dict[str, int]) -> None:
-    """Publish the tasks' parts as one new layer of each of their tables."""
+def add_layers(stacks: dict[str, Stack], tasks: list[PartTask], workers: Workers, begun: dict[str, Layer]) -> None:
+    """Publish the tasks' parts as one new layer of each of their tables. Some of those layers may be `begun`."""
     bundles: list[list[PartTask]] = []
     room = 0
     for task in tasks:
@@ -82,10 +82,10 @@ def add_layers(stacks: dict[str, Stack], tasks: list[PartTask], workers: Workers
             room = _PART_BYTES // 2
         bundles[-1].append(task)
         room -= sum(file.size for file in task.sources) + sum(path.stat().st_size // 8 for path in task.ended)
-    layers: dict[str, Layer] = {}
+    layers = dict(begun)
     results = (result for bundle in workers.map(publish_parts, bundles) for result in bundle)
     for task, (part, ended) in zip(tasks, results, strict=True):
-        layers.setdefault(task.table, Layer([], levels.get(task.table, 0))).parts.append(part)
+        layers.setdefault(task.table, Layer([])).parts.append(part)
         stacks[task.table].ended += ended
     for table, layer in layers.items():
         stacks[table].layers.append(layer)

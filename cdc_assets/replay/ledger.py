@@ -12,6 +12,7 @@ from cdc_assets.replay.kept import Kept, keep_parquet
 
 _ENCODINGS = {
     "store_schema": False,  # or else Arrow would read the dictionaries back as such
+    "write_batch_size": 2**16,
     "use_dictionary": ["table_name", "operation"],
     "column_encoding": dict.fromkeys(["position", "key"], "DELTA_LENGTH_BYTE_ARRAY"),
 }

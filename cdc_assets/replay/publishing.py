@@ -1,4 +1,4 @@
-"""The last round: turn stored rows into Parquet with the published columns."""
+"""Turns rows into Parquet with the published columns: in the fold where that can be done, or else in a last round."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,14 +7,15 @@ import msgspec
 from msgspec import Struct
 
 from cdc_assets.contract.work import without_cycle_search
+from cdc_assets.replay.columnar.frames import Frame
 from cdc_assets.replay.columnar.vectors import flags, where
 from cdc_assets.replay.columns import Layout
 from cdc_assets.replay.job import SLOTS, Job, add_counts
-from cdc_assets.replay.kept import Kept, keep, keep_parquet
+from cdc_assets.replay.kept import Kept, keep_parquet
 from cdc_assets.replay.pieces import PIECES
 from cdc_assets.replay.published_rows import PublishedRows
 from cdc_assets.replay.records import Shape
-from cdc_assets.replay.row_files import read_pieces, write_pieces
+from cdc_assets.replay.row_files import keep_pieces, read_pieces
 from cdc_assets.replay.spill import read_frame
 
 
@@ -62,10 +63,12 @@ def publish_parts(tasks: list[PartTask]) -> list[tuple[Part, list[Kept]]]:
 def _publish(task: PartTask) -> Part:
     job = task.job
     pieces = read_pieces([job.folder / source.name for source in task.sources], task.slots or range(SLOTS))
-    part = Part(task.sources, len(pieces), Change(), Change())
-    if task.slots is not None:
-        write_pieces(path := job.new_file("rows"), pieces)
-        part.rows = [keep(path)]
+    return publish_pieces(task, pieces, task.sources if task.slots is None else [keep_pieces(job, pieces)])
+
+
+def publish_pieces(task: PartTask, pieces: Frame, stored: list[Kept]) -> Part:
+    """The part whose pieces these are. They are in the `stored` files too."""
+    job, part = task.job, Part(stored, len(pieces), Change(), Change())
     is_replaced = flags(pieces["is_replaced"])
     for side, sign, table_files, history_files in (
         (~is_replaced, 1, part.table.added, part.history.added),

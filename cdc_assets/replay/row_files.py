@@ -13,7 +13,8 @@ import zstandard
 from cdc_assets.replay.columnar.blocks import Blocks, as_blocks, as_frame
 from cdc_assets.replay.columnar.frames import Frame, concatenated
 from cdc_assets.replay.columnar.vectors import Ints, encode, flags, greatest_by, least_by, order_by, take, where
-from cdc_assets.replay.job import slots_of
+from cdc_assets.replay.job import Job, slots_of
+from cdc_assets.replay.kept import Kept, keep
 from cdc_assets.replay.pieces import NO_PIECES, PIECES
 
 _BLOCK_PIECES = 128
@@ -21,7 +22,7 @@ _BLOCKS_HELD = 256
 _SLOT, _OFFSET = np.dtype("<u4"), np.dtype("<u8")
 
 
-def write_pieces(path: Path, pieces: Frame) -> None:
+def keep_pieces(job: Job, pieces: Frame) -> Kept:
     """The file holds the blocks, their offsets, each piece's slot, and the number of pieces."""
     slots = slots_of(pieces["key"]).astype(_SLOT)
     order = order_by(slots.astype(np.int64))
@@ -29,8 +30,9 @@ def write_pieces(path: Path, pieces: Frame) -> None:
     compress = zstandard.ZstdCompressor(level=1, write_checksum=True).compress
     blocks = [compress(data[start:end]) for start, end in pairwise(bounds.tolist())]
     offsets = np.cumsum([0, *map(len, blocks)]).astype(_OFFSET)
-    with path.open("wb") as file:
+    with (path := job.new_file("rows")).open("wb") as file:
         file.writelines([*blocks, offsets.tobytes(), slots[order].tobytes(), len(pieces).to_bytes(8)])
+    return keep(path)
 
 
 def find_pieces(paths: Sequence[Path], keys: pa.Array) -> Frame:

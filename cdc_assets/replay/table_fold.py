@@ -17,17 +17,19 @@ from cdc_assets.replay.candidates import Images
 from cdc_assets.replay.columnar.buffers import of_texts
 from cdc_assets.replay.columnar.frames import Frame, concatenated, with_columns
 from cdc_assets.replay.columnar.vectors import Mask, scalar
-from cdc_assets.replay.columns import add_uses, uses_by_position, uses_of
+from cdc_assets.replay.columns import add_uses, lay_out, uses_by_position, uses_of
 from cdc_assets.replay.distinct import Sifted
 from cdc_assets.replay.findings import problem_of
 from cdc_assets.replay.fold_task import Folded, FoldTask
-from cdc_assets.replay.kept import keep
+from cdc_assets.replay.kept import Kept
 from cdc_assets.replay.overflow import Changes
 from cdc_assets.replay.pieces import NO_PIECES, live_keys, pieces_of_rows, rows_of
+from cdc_assets.replay.publishing import PartTask, publish_pieces
 from cdc_assets.replay.records import INSERTS, START, Event
-from cdc_assets.replay.row_files import find_pieces, write_pieces
+from cdc_assets.replay.row_files import find_pieces, keep_pieces
 from cdc_assets.replay.rows import Row, Table, Version
 from cdc_assets.replay.spill import spill_frame
+from cdc_assets.replay.survey import Survey
 
 _BRING_A_ROW = INSERTS | {"snapshot", "upsert"}
 
@@ -196,5 +198,14 @@ class TableFold:
             if not any(shape.describes for shape in self._task.shapes.values()):
                 # A position only orders a value against a describing schema of the same commit.
                 pieces = with_columns(pieces, position=pa.repeat(scalar(START), len(pieces)))
-            write_pieces(path := self._job.new_file("rows"), pieces)
-            self._folded.rows[self._name] = keep(path)
+            self._folded.rows[self._name] = stored = keep_pieces(self._job, pieces)
+            self._publish_early(pieces, stored)
+
+    def _publish_early(self, pieces: Frame, stored: Kept) -> None:
+        """With the layout that the shard's events give, as the whole table's mostly is. That spares reading the rows."""
+        task, applied = self._task, dict(self._task.earlier_uses[self._name])
+        add_uses(applied, self._books.account.applied)
+        layout, _ = lay_out(self._job, Survey(shapes=task.shapes, needs=task.needs), self._name, applied, {})
+        if not layout.valid_after:  # each shard would find another moment
+            part = publish_pieces(PartTask(self._job, self._name, layout, task.shapes, [stored]), pieces, [stored])
+            self._folded.parts[self._name] = layout, part
