@@ -130,11 +130,14 @@ class Dealer:
 
 
 def _with_commits(events: Frame, commits: pa.Array, is_marked: Mask) -> Frame:
-    """`commits` are null for snapshot rows. From here on, loose means outside any marked transaction."""
+    """`commits` are null for snapshot rows. From here on, loose means outside any marked transaction.
+
+    Links have served their purpose, and go no further.
+    """
     if commits.null_count:
         is_snapshot = ~given(commits)
         own = mapped(where(events["position"], is_snapshot), lambda position: at(position or START), of_bytes)
         commits = pc.replace_with_mask(commits, as_column(is_snapshot), own)
     framings = numbers(events["framing"]).astype(np.uint8)
     framings[is_marked & (framings == FRAMING.codes["loose"])] = FRAMING.codes["framed"]
-    return with_columns(events, commit=commits, framing=as_column(framings))
+    return with_columns(events, commit=commits, framing=as_column(framings), link=pa.nulls(len(events), pa.binary()))

@@ -13,6 +13,7 @@ from cdc_assets.replay.fold_task import Folded, FoldTask
 from cdc_assets.replay.forms import EVENTS, LISTINGS, OPERATION
 from cdc_assets.replay.job import greatest
 from cdc_assets.replay.ledger import keep_ledger
+from cdc_assets.replay.old_images import OldImageWanted
 from cdc_assets.replay.overflow import fits_in_one_lot, in_lots
 from cdc_assets.replay.records import START, Position
 from cdc_assets.replay.shuffle import Shard
@@ -23,7 +24,14 @@ FEW_EVENTS = 400
 
 
 @without_cycle_search()
-def fold_shard(task: FoldTask) -> Folded:
+def fold_shard(task: FoldTask) -> Folded | OldImageWanted:
+    try:
+        return _fold(task)
+    except OldImageWanted as wanted:
+        return wanted  # a raised one would fail a cluster's whole job
+
+
+def _fold(task: FoldTask) -> Folded:
     job, folded = task.job, Folded()
     folds = {table: TableFold(task, table, folded) for table in task.plans}
     shard = Shard(task.events, task.shard, EVENTS.schema)
