@@ -70,5 +70,8 @@ class Module(Protocol):
     def ranks(self, column: pa.Array, /) -> Buffer:
         """What `vectors.ranks` gives."""
 
+    def take_texts(self, column: pa.Array, indexes: Ints, /) -> Built:
+        """What `vectors.take` gives, for text or bytes."""
+
     def hashes(self, column: pa.Array, seeds: Digests, /) -> Buffer:
         """What `vectors._hashes` gives."""

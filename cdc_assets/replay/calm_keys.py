@@ -16,10 +16,8 @@ from cdc_assets.replay.columnar.frames import Frame
 from cdc_assets.replay.columnar.vectors import (
     Ints,
     Mask,
-    above,
     among,
     any_by,
-    below,
     encode,
     encode_rows,
     firsts,
@@ -36,7 +34,7 @@ from cdc_assets.replay.columnar.vectors import (
 from cdc_assets.replay.forms import EVENTS, OPERATION
 from cdc_assets.replay.job import Job
 from cdc_assets.replay.plan import Plan
-from cdc_assets.replay.points import Point
+from cdc_assets.replay.points import Point, are_after, are_before
 from cdc_assets.replay.records import DELETES, INSERTS, START, Event
 from cdc_assets.replay.snapshots import Beginning
 
@@ -89,7 +87,7 @@ class CalmKeys:
         self._positions = ranks(events["position"])
         self._commits = np.where(self._is_snapshot, 0, ranks(events["commit"]))
         self._turns = self._take_turns()
-        sequence = (self._keys * len(events) + self._turns).argsort()
+        sequence = (self._keys * 2 * (len(events) + 1) ** 2 + self._turns).argsort()
         self._sequence = sequence[~copies.is_exact[sequence]]
         """The events key by key, and each key's in order. Exact copies take no part."""
         self._kinds, self._examples = encode_rows(
@@ -99,11 +97,9 @@ class CalmKeys:
 
         self._fates = self._passed_over(table, beginning)
         self._is_candidate = ~(self._fates["boundary"] | self._fates["withheld"] | copies.is_exact)
-        halts, commit = plan.unjudged, events["commit"]
-        self._is_skipped = (
-            self._is_candidate & ~self._is_snapshot & among(commit, halts.skips) & below(commit, halts.stop)
-        )
-        self._is_judged = self._is_candidate & ~self._is_skipped & self._before(halts.stop)
+        is_reached = self._is_candidate & self._before(plan.unjudged.stop)
+        self._is_skipped = is_reached & ~self._is_snapshot & among(events["commit"], plan.unjudged.skips)
+        self._is_judged = is_reached & ~self._is_skipped
         self._finds_live = np.zeros(len(events), np.bool_)
         self.is_calm = np.zeros(len(events), np.bool_)
 
@@ -157,7 +153,7 @@ class CalmKeys:
         return OPERATION.among(self._events["operation"], operations)
 
     def _before(self, stop: Point) -> Mask:
-        return self._is_snapshot | below(self._events["commit"], stop)
+        return self._is_snapshot | are_before(self._events["commit"], stop)
 
     def _applied(self, stop: Point) -> Mask:
         return self.is_calm & self._is_judged & self._before(stop)
@@ -166,17 +162,18 @@ class CalmKeys:
         return EVENTS.unpack(take(self._events, indexes))
 
     def _take_turns(self) -> Ints:
-        """Each event's place in the order of applying. Events that may tie share one."""
+        """Numbers below 2(n + 1)² that rise in the order of applying. Events that may tie share one.
+
+        A lot has so few events that n times that still fits in 64 bits.
+        """
         positions = np.where(self._is_snapshot, 0, self._positions)
-        turns: Ints = np.unique(
-            (self._commits * (len(positions) + 1) + positions) * 2 + ~self._is_delete, return_inverse=True
-        )[1]
+        turns: Ints = (self._commits * (len(positions) + 1) + positions) * 2 + ~self._is_delete
         return turns
 
     def _passed_over(self, table: str, beginning: Beginning) -> dict[str, Mask]:
         commits, is_snapshot = self._events["commit"], self._is_snapshot
-        is_late = above(commits, beginning.cutoff)
-        fates = {"withheld": is_late, "boundary": ~is_late & ~above(commits, beginning.boundaries[table])}
+        is_late = are_after(commits, beginning.cutoff)
+        fates = {"withheld": is_late, "boundary": ~is_late & ~are_after(commits, beginning.boundaries[table])}
         codes, positions = encode(where(self._events["position"], is_snapshot))
         found = [beginning.fate_of_snapshot_row(table, position or START) for position in positions.to_pylist()]
         for fate, mask in fates.items():
@@ -212,7 +209,7 @@ class CalmKeys:
             needs_live |= self._is(["update", *DELETES])
             needs_none = self._is(["snapshot", *INSERTS])
         is_misplaced = self._is_judged & np.where(self._finds_live, needs_none, needs_live)
-        is_reached = self._is_snapshot | ~above(self._events["commit"], self._plan.unapplied.stop)
+        is_reached = self._is_snapshot | ~are_after(self._events["commit"], self._plan.unapplied.stop)
         is_odd: Mask = (is_forbidden[self._kinds] & self._is_candidate) | (is_misplaced & is_reached)
         return is_odd
 
@@ -238,5 +235,7 @@ class CalmKeys:
 
 
 def _starts(values: Ints) -> Mask:
-    """Where a run of equal values starts. None is negative."""
-    return np.diff(values, prepend=-1).astype(np.bool_)
+    """Where a run of equal values starts."""
+    starts = np.ones(len(values), np.bool_)
+    starts[1:] = values[1:] != values[:-1]
+    return starts

@@ -19,7 +19,6 @@ from cdc_assets.replay.columnar.vectors import (
     Mask,
     any_by,
     as_column,
-    below,
     distinct_values,
     encode,
     firsts,
@@ -66,7 +65,7 @@ def find_calm(members: Frame, markers: Frame, beginning: Beginning, hold_from: P
     groups = _Groups(members, markers, list(beginning.boundaries))
     is_calm = groups.are_unambiguous() & groups.are_whole()
     commits = groups.commits(is_calm, beginning)
-    return groups.result(is_calm & below(commits, hold_from), commits)
+    return groups.result(is_calm & points.are_before(commits, hold_from), commits)
 
 
 class _Groups:

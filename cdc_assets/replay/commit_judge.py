@@ -11,12 +11,12 @@ from cdc_assets.replay.assembly_task import Assembly, AssemblyTask
 from cdc_assets.replay.calm_transactions import Calm
 from cdc_assets.replay.columnar.buffers import of_bytes
 from cdc_assets.replay.columnar.frames import Frame
-from cdc_assets.replay.columnar.vectors import above, given, where
+from cdc_assets.replay.columnar.vectors import given, where
 from cdc_assets.replay.findings import AT_BOOTSTRAP, Finding
 from cdc_assets.replay.forms import MARKERS
 from cdc_assets.replay.job import Tallies, add_counts, slots_of
 from cdc_assets.replay.kept import keep
-from cdc_assets.replay.points import NEVER, NOWHERE
+from cdc_assets.replay.points import NEVER, NOWHERE, are_after
 from cdc_assets.replay.records import START, Marker, Position
 from cdc_assets.replay.shuffle import Shuffle
 from cdc_assets.replay.spill import Items, spill_frame, spill_items
@@ -44,10 +44,10 @@ class CommitJudge:
         assembly.last_unended = pc.max(where(points, ~calm.is_ended)).as_py() or NOWHERE
         course.frontier = max(course.last_ended, assembly.last_unended)
         assembly.first_commit = pc.min(points).as_py() or NEVER
-        is_covered = given(calm.event_times) & ~above(points, beginning.counted_times.last)
+        is_covered = given(calm.event_times) & ~are_after(points, beginning.counted_times.last)
         covered = (where(column, is_covered).to_pylist() for column in (points, calm.event_times))
         self._contradicted.update(*map(beginning.counted_times.contradicted_by, *covered))
-        self._calm_timeline.append(where(calm.timeline, ~above(points, beginning.cutoff)))
+        self._calm_timeline.append(where(calm.timeline, ~are_after(points, beginning.cutoff)))
         self._calm_links.append(calm.links)
         self._calm_ends.append(calm.ends)
         self._numbered += calm.numbered

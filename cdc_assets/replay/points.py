@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cdc_assets.replay.columnar.buffers import of_bytes
-from cdc_assets.replay.columnar.vectors import contents, excerpts, joined, mapped, scalar
+from cdc_assets.replay.columnar.vectors import Mask, above, below, contents, excerpts, given, joined, mapped, scalar
 from cdc_assets.replay.records import START, Event, Position
 
 Point = bytes
@@ -54,6 +54,15 @@ def beyond(position: Position, transaction: str | None) -> Point:
 def bootstrap(boundary: Point) -> Point:
     """The least point above the boundary."""
     return boundary + b"\0"
+
+
+def are_before(points: pa.Array, stop: Point) -> Mask:
+    """Mostly nothing stops, and then no point need be looked at."""
+    return given(points) if stop == NEVER else below(points, stop)
+
+
+def are_after(points: pa.Array, cutoff: Point) -> Mask:
+    return np.zeros(len(points), np.bool_) if cutoff == NEVER else above(points, cutoff)
 
 
 def position_of(point: Point) -> Position:

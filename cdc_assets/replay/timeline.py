@@ -12,7 +12,7 @@ from msgspec import Struct
 from cdc_assets.replay.columnar.frames import BYTES, FLAG, NUMBER, TEXTS, Form, Frame
 from cdc_assets.replay.columnar.vectors import below, flags, given, numbers, where
 from cdc_assets.replay.job import Job, greatest
-from cdc_assets.replay.points import NOWHERE, Point
+from cdc_assets.replay.points import NOWHERE, Point, are_before
 from cdc_assets.replay.records import START, Position
 from cdc_assets.replay.shuffle import Shard
 from cdc_assets.replay.spill import Items, read_frame, spill_items
@@ -98,7 +98,7 @@ def reaches_in(timeline: Frame, stops: list[Point]) -> list[Reach]:
     points, is_reached = timeline["point"], flags(timeline["is_reached"])
     reaches: list[Reach] = []
     for stop in stops:
-        point = pc.max(where(points, is_reached & below(points, stop)))
+        point = pc.max(where(points, is_reached & are_before(points, stop)))
         times = where(timeline["time"], is_reached & flags(pc.equal(points, point)))
         reaches.append((point.as_py() or NOWHERE, pc.max(times).as_py()))
     return reaches

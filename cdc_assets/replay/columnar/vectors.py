@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from xxhash import xxh64_intdigest
 
-from cdc_assets.replay.columnar.buffers import of_bytes
+from cdc_assets.replay.columnar.buffers import of_built, of_bytes
 from cdc_assets.replay.compiled import compiled
 
 Mask = NDArray[np.bool_]
@@ -19,6 +19,8 @@ Digests = NDArray[np.uint64]
 
 ABSENT = -1
 """The index of no row."""
+FEW_TAKEN = 500
+"""For fewer rows than this, one call to Arrow is quicker than a call to the compiled module for each column."""
 
 _HASHED_TOGETHER = 4096  # more would not stay in the processor's cache
 _TEXT_TYPES = (pa.string(), pa.binary())
@@ -81,12 +83,17 @@ def scalar(value: bytes) -> pa.Scalar:
 
 def take(rows: Any, indexes: Ints) -> Any:
     """Those of a column or a frame. ABSENT gives null."""
+    if len(indexes) >= FEW_TAKEN and (native := compiled()):
+        if isinstance(rows, pa.RecordBatch):
+            return pa.RecordBatch.from_arrays([take(column, indexes) for column in rows.columns], schema=rows.schema)
+        if isinstance(rows, pa.Array) and rows.type in _TEXT_TYPES:
+            return of_built(native.take_texts(rows, np.ascontiguousarray(indexes, np.int64)), rows.type)
     return rows.take(as_column(indexes, indexes != ABSENT))
 
 
 def where(rows: Any, mask: Mask) -> Any:
     """Those of a column or a frame."""
-    return rows if mask.all() else rows.take(as_column(np.flatnonzero(mask)))
+    return rows if mask.all() else take(rows, np.flatnonzero(mask))
 
 
 def only(column: pa.Array, mask: Mask) -> pa.Array:

@@ -186,17 +186,17 @@ class Texts {
   public:
     Texts() { offsets_.push<int32_t>(0); }
 
-    void add(Text text) {
+    REPLAY_INLINE void add(Text text) {
         data_.append(text);
         close(true);
     }
 
-    void add_null() { close(false); }
+    REPLAY_INLINE void add_null() { close(false); }
 
-    void add_or_null(std::optional<Text> text) { text ? add(*text) : add_null(); }
+    REPLAY_INLINE void add_or_null(std::optional<Text> text) { text ? add(*text) : add_null(); }
 
     // For values that are never empty.
-    void add_unless_empty(Text text) { text.empty() ? add_null() : add(text); }
+    REPLAY_INLINE void add_unless_empty(Text text) { text.empty() ? add_null() : add(text); }
 
     py::tuple hand_over() {
         py::tuple array = built(validity_, offsets_, data_);

@@ -4,6 +4,7 @@
 #include "debezium.hpp"
 #include "encoding.hpp"
 #include "image_columns.hpp"
+#include "ranking.hpp"
 #include "vectors.hpp"
 
 PYBIND11_MODULE(_native, module) {
@@ -24,5 +25,6 @@ PYBIND11_MODULE(_native, module) {
     module.def("encode_texts", &encode_texts);
     module.def("encode_numbers", &encode_numbers);
     module.def("ranks", &ranks);
+    module.def("take_texts", &take_texts);
     module.def("hashes", &hashes);
 }
