@@ -48,10 +48,11 @@ class Module(Protocol):
         """The columns that judging gives. An event that is left has no key."""
 
     def read_columns(
-        self, images: pa.Array, names: list[str], forms: list[PlainForm], codes: Ints, gaps: list[list[int]], /
+        self, images: pa.Array, names: list[str], forms: list[PlainForm], shapes: Ints, members: list[list[int | None]], codes: Ints, gaps: list[list[int]], /
     ) -> list[tuple[Built, Buffer, Built]] | None:
         """For each column its plain values, and the rows and the JSON of the others. None if an image is refused.
 
+        `members[shapes[row]]` has the column, if any, of each value of a terse image.
         `gaps[codes[row]]` are the columns that are unavailable in a row.
         """
 

@@ -49,7 +49,7 @@ def test_a_large_file_comes_whole_in_several_batches(tmp_path, monkeypatch, form
     batches = batches_of(tmp_path, rules, spell(records))
     assert len(batches) > 2
     assert sum(batch.record_count for batch in batches) == ROW_COUNT
-    rows = [(int(event.key), json.loads(event.after)["v"]) for event in events_of(batches)]
+    rows = [(int(event.key), json.loads(event.after)[1]) for event in events_of(batches)]
     assert rows == [tuple(record["after"].values()) for record in records]
 
 

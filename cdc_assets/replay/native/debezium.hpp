@@ -5,7 +5,7 @@
 
 #include "debezium_events.hpp"
 #include "debezium_markers.hpp"
-#include "json_outlines.hpp"
+#include "known_outlines.hpp"
 
 namespace replay {
 
@@ -107,8 +107,9 @@ class DebeziumReader {
                                       : whole_.read(text, [&] { return document_.parse(text); });
         Schema schema = of_file;
         for (int wrappers = of_file.number != 0; has_kind(record, Kind::object); ++wrappers) {
-            Envelope envelope;
-            if (!gather(*record, envelope) || envelope.unusual) return false;
+            const auto& found = envelopes_.of(*record, [&] { return gathered<Envelope>(*record); });
+            if (!found || found->unusual) return false;
+            const Envelope& envelope = *found;
             if (!is_null(envelope.source)) {
                 return envelope.source->kind == Kind::object && events_.read(envelope, schema, unlocked);
             }
@@ -128,7 +129,8 @@ class DebeziumReader {
 
     size_t record_size_;
     Document document_;
-    Outlines whole_, after_schema_;
+    KnownOutlines whole_{is_steady}, after_schema_{is_steady};
+    Memo<std::optional<Envelope>> envelopes_;
     Schemas schemas_;
     EventReader events_;
     MarkerReader markers_;

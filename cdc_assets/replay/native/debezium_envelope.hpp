@@ -16,6 +16,20 @@ bool gather(const Value& object, Members& members) {
     return true;
 }
 
+template <typename Members>
+std::optional<Members> gathered(const Value& object) {
+    Members members;
+    return gather(object, members) ? std::optional(members) : std::nullopt;
+}
+
+// The words that say what a record is and where it comes from.
+inline bool is_steady(const Value& holder, const Value& member) {
+    constexpr Text kOfSource[] = {"version", "connector", "name", "snapshot", "db", "schema", "table", "file"};
+    if (!same(holder.name, "source"))
+        return same(member.name, "op") && !same(holder.name, "before") && !same(holder.name, "after");
+    return std::find(std::begin(kOfSource), std::end(kOfSource), member.name) != std::end(kOfSource);
+}
+
 struct Envelope {
     const Value *before{}, *after{}, *source{}, *transaction{}, *op{}, *ts_ms{};
     const Value *status{}, *id{}, *event_count{}, *data_collections{};

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "debezium_changes.hpp"
+#include "json_outline.hpp"
 #include "verdicts.hpp"
 
 namespace replay {
@@ -22,10 +23,14 @@ class EventReader {
 
     // False leaves the record to Python.
     bool read(const Envelope& record, Schema schema, Unlocked& unlocked) {
-        Source source;
+        KnownSource& known = sources_.of(*record.source, [&] { return KnownSource{gathered<Source>(*record.source)}; });
         Change change;
-        if (!gather(*record.source, source) || !changes_.read(record, source, change)) return false;
-        const Origin* origin = origin_of(source, change.is_postgresql, schema, unlocked);
+        if (!known.members || !changes_.read(record, *known.members, change)) return false;
+        if (!known.origin || known.schema != schema.number) {
+            known.origin = origin_of(*known.members, change.is_postgresql, schema, unlocked);
+            known.schema = schema.number;
+        }
+        const Origin* origin = known.origin;
         if (!origin) return false;
         const Value* before = has_kind(record.before, Kind::object) ? record.before : nullptr;
         const Value* after = has_kind(record.after, Kind::object) ? record.after : nullptr;
@@ -33,7 +38,7 @@ class EventReader {
         if (origin->judge && !origin->judge->judge(change.operation, before, after, verdict, unlocked)) return false;
         const Text old_image = before ? before->json : Text{}, new_image = after ? after->json : Text{};
         variant_.add_unless_empty(origin->judge ? Text{} : digest(change.transaction, old_image, new_image, unlocked));
-        verdicts_.add(verdict);
+        verdicts_.add(verdict, new_image);
         table_.add(origin->table);
         operation_.add(change.operation);
         position_.add(change.position);
@@ -42,7 +47,6 @@ class EventReader {
         time_.add(change.time);
         link_.add_unless_empty(change.link);
         before_.add(old_image);
-        after_.add(new_image);
         interleaved_.add(change.is_postgresql);
         return true;
     }
@@ -53,8 +57,8 @@ class EventReader {
                         arg("operation") = operation_.hand_over(), arg("position") = position_.hand_over(),
                         arg("transaction") = transaction_.hand_over(), arg("framing") = framing_.hand_over(),
                         arg("time") = time_.hand_over(), arg("link") = link_.hand_over(),
-                        arg("before") = before_.hand_over(), arg("after") = after_.hand_over(),
-                        arg("interleaved") = interleaved_.hand_over(), arg("variant") = variant_.hand_over());
+                        arg("before") = before_.hand_over(), arg("interleaved") = interleaved_.hand_over(),
+                        arg("variant") = variant_.hand_over());
     }
 
     py::list used_plans() {
@@ -67,6 +71,13 @@ class EventReader {
     struct Origin {
         std::string table;
         ImageJudge* judge;  // null out of scope
+    };
+
+    // All the members that `origin_of` reads are steady, so the origin follows from the outline and the schema.
+    struct KnownSource {
+        std::optional<Source> members;
+        const Origin* origin = nullptr;
+        size_t schema = 0;
     };
 
     // Null if the event does not name its table.
@@ -99,11 +110,12 @@ class EventReader {
 
     py::object find_origin_, content_digest_;
     ChangeReader changes_;
+    Memo<KnownSource> sources_;
     TextMap<Origin> origins_;
     std::map<PyObject*, ImageJudge> judges_;  // each keeps its layout alive
 
     VerdictColumns verdicts_;
-    Texts table_, position_, transaction_, link_, before_, after_, variant_;
+    Texts table_, position_, transaction_, link_, before_, variant_;
     Numbers<Operation> operation_;
     Numbers<Framing> framing_;
     Numbers<int64_t> time_;

@@ -72,6 +72,9 @@ class PublishedColumn {
     Buffer other_rows_;
 };
 
+// The column, if any, of each value of a terse image.
+using Members = std::vector<std::optional<size_t>>;
+
 // Finds the value of each column in an image.
 class MemberFinder {
   public:
@@ -79,8 +82,21 @@ class MemberFinder {
         for (size_t index = 0; index < names.size(); ++index) indexes_.add(names[index], index);
     }
 
-    std::vector<const Value*>& find(const Value& image) {
+    std::vector<const Value*>& find(const Value& image, const Members& members) {
         std::fill(values_.begin(), values_.end(), nullptr);
+        image.kind == Kind::array ? find_by_place(image, members) : find_by_name(image);
+        return values_;
+    }
+
+  private:
+    void find_by_place(const Value& image, const Members& members) {
+        size_t place = 0;
+        for (const Value& value : image) {
+            if (const auto column = members.at(place++)) values_.at(*column) = &value;
+        }
+    }
+
+    void find_by_name(const Value& image) {
         size_t next = 0;  // members mostly come in the order of the columns
         for (const Value& value : image) {
             const Text name = value.plain_name(scratch_);
@@ -91,10 +107,8 @@ class MemberFinder {
             }
             values_[next++] = &value;
         }
-        return values_;
     }
 
-  private:
     const std::vector<std::string>& names_;
     TextMap<size_t> indexes_;
     std::vector<const Value*> values_;
@@ -102,11 +116,13 @@ class MemberFinder {
 };
 
 inline py::object read_columns(py::handle afters, const std::vector<std::string>& names, const py::list& forms,
-                               py::handle gap_codes, const std::vector<std::vector<size_t>>& gaps) {
+                               py::handle shape_codes, const std::vector<Members>& members, py::handle gap_codes,
+                               const std::vector<std::vector<size_t>>& gaps) {
     const Array array(afters);
     const TextColumn images(array);
-    const Borrowed codes(gap_codes);
-    if (codes.count<int64_t>() != images.size() || forms.size() != names.size()) {
+    const Borrowed shapes(shape_codes), codes(gap_codes);
+    if (shapes.count<int64_t>() != images.size() || codes.count<int64_t>() != images.size() ||
+        forms.size() != names.size()) {
         throw py::value_error("the columns differ in length");
     }
     std::deque<PublishedColumn> columns;
@@ -116,8 +132,8 @@ inline py::object read_columns(py::handle afters, const std::vector<std::string>
         Unlocked unlocked;
         Document document;
         MemberFinder finder(names);
-        for (const Value* image; row < images.size() && (image = document.parse(images[row])); ++row) {
-            std::vector<const Value*>& values = finder.find(*image);
+        for (const Value* image; row < images.size() && (image = document.parse_container(images[row])); ++row) {
+            std::vector<const Value*>& values = finder.find(*image, members.at(shapes.item<uint64_t>(row)));
             for (size_t column : gaps.at(static_cast<size_t>(codes.item<int64_t>(row)))) values.at(column) = nullptr;
             auto value = values.begin();
             for (PublishedColumn& column : columns) column.add(*value++, static_cast<int64_t>(row));

@@ -23,7 +23,7 @@ class Placeholders {
     explicit Placeholders(py::handle given)
         : strings_(texts_in(given.attr("strings"))), leads_(texts_in(given.attr("leads"))) {}
 
-    bool has_string(const Value& value) { return has(strings_, value.plain_text(scratch_)); }
+    REPLAY_INLINE bool has_string(const Value& value) { return has(strings_, value.plain_text(scratch_)); }
 
     bool may_have_container(const Value& value) {
         if (value.span == 1) return has(leads_, "");
@@ -37,7 +37,7 @@ class Placeholders {
         return py::list(py::iter(texts)).cast<std::vector<std::string>>();
     }
 
-    static bool has(const std::vector<std::string>& texts, Text text) {
+    REPLAY_INLINE static bool has(const std::vector<std::string>& texts, Text text) {
         for (const std::string& each : texts) {
             if (same(each, text)) return true;
         }
@@ -59,15 +59,14 @@ class MemberJudge {
           takes_anything_(member.attr("takes_anything").cast<bool>()) {}
 
     // The value is not null.
-    unsigned judge(const Value& value, Placeholders& placeholders, Unlocked& unlocked) {
+    REPLAY_INLINE unsigned judge(const Value& value, Placeholders& placeholders, Unlocked& unlocked) {
         if (value.kind == Kind::string && placeholders.has_string(value)) return kPlaceholder;
         if (!value.is_container() || !placeholders.may_have_container(value)) {
             if (takes_anything_) return kFits;
             if (const unsigned need = is_untyped_ ? plain_need(value) : kFits) return need;
-            if (reader_.read(value, cell_)) return kFits;
+            if (reader_.fits(value, cell_)) return kFits;
         }
-        unlocked.lock();
-        return member_.attr("judge")(as_bytes(value.json)).cast<unsigned>();
+        return ask_python(value, unlocked);
     }
 
     // Of a value that fits. The result holds until the next call.
@@ -75,7 +74,7 @@ class MemberJudge {
         const Form form = reader_.form();
         const bool is_own_text = is_untyped_
                                      ? !value.is_container() && value.kind != Kind::fraction
-                                     : (form == Form::text || form == Form::integer) && reader_.read(value, cell_);
+                                     : (form == Form::text || form == Form::integer) && reader_.fits(value, cell_);
         if (is_own_text) return value.plain_text(part_);
         unlocked.lock();
         return part_ = member_.attr("key_part")(as_bytes(value.json)).cast<std::string>();
@@ -84,6 +83,11 @@ class MemberJudge {
     std::string name;
 
   private:
+    unsigned ask_python(const Value& value, Unlocked& unlocked) {
+        unlocked.lock();
+        return member_.attr("judge")(as_bytes(value.json)).cast<unsigned>();
+    }
+
     // kFits if it is not plain.
     static unsigned plain_need(const Value& value) {
         if (value.kind == Kind::boolean) return kNeedsBoolean;

@@ -15,6 +15,7 @@ struct Verdict {
     std::optional<Text> key, old_key;
     int64_t shape = 0;
     Text unavailable;  // packed, and empty if there are none
+    Text terse_image;  // empty if the new image stays as it is
 };
 
 // What new images with the same members share. From a `usual_images.Plan`, or None if they are never usual.
@@ -25,6 +26,7 @@ struct ImagePlan {
         for (py::handle member : plan.attr("members")) members.emplace_back(member);
         key = plan.attr("key").cast<std::vector<size_t>>();
         absent = plan.attr("absent").cast<std::vector<std::string>>();
+        is_terse = plan.attr("is_terse").cast<bool>();
         findings.resize(members.size());
     }
 
@@ -42,7 +44,7 @@ struct ImagePlan {
     std::vector<MemberJudge> members;
     std::vector<size_t> key;
     std::vector<unsigned> findings;  // by member, over all events that were taken
-    bool is_used = false;
+    bool is_terse = false, is_used = false;
 };
 
 // For the events of one layout. From a `usual_images.UsualLayout`.
@@ -68,6 +70,7 @@ class ImageJudge {
             if (verdict.old_key == verdict.key) verdict.old_key.reset();
         }
         verdict.shape = plan->shape;
+        if (plan->is_terse) verdict.terse_image = spell_terse(*after);
         verdict.unavailable = pack_unavailable(*plan, operation == Operation::update);
         for (size_t index = 0; index < findings_.size(); ++index) plan->findings[index] |= findings_[index];
         return plan->is_used = true;
@@ -157,6 +160,19 @@ class ImageJudge {
         return old_key_text_;
     }
 
+    // What `terse.py` gives. The array is never longer than it.
+    Text spell_terse(const Value& image) {
+        terse_.clear();
+        char *const start = terse_.extend(image.json.size()), *next = start;
+        *next++ = '[';
+        for (const Value* value : values_) {
+            if (value != values_[0]) *next++ = ',';
+            next = copy(next, value->json);
+        }
+        *next++ = ']';
+        return between(start, next);
+    }
+
     // An update also lacks the columns that its schema describes and its image leaves out.
     Text pack_unavailable(const ImagePlan& plan, bool is_update) {
         const size_t absent_count = is_update ? plan.absent.size() : 0;
@@ -183,6 +199,7 @@ class ImageJudge {
     std::vector<const Value*> values_, old_values_;
     std::vector<unsigned> findings_;
     std::string names_, key_, old_key_text_, unavailable_;
+    Buffer terse_;
 };
 
 }  // namespace replay

@@ -16,12 +16,15 @@ class Document {
     explicit Document(int nesting = kDeepest) : nesting_(std::min(nesting, kDeepest)) {}
 
     // Null if the text is refused. The result holds until the next call.
-    const Value* parse(Text text) {
+    const Value* parse(Text text) { return !text.empty() && text[0] == '{' ? parse_container(text) : nullptr; }
+
+    // Like `parse`, but an array will do too.
+    const Value* parse_container(Text text) {
         const char *at = text.data(), *end = at + text.size();
         count_ = 0;
-        if (at == end || *at != '{' || !has_room()) return nullptr;
+        if (at == end || !has_room()) return nullptr;
         list_next();
-        at = container<'}'>(at, end, 1);
+        at = *at == '{' ? container<'}'>(at, end, 1) : *at == '[' ? container<']'>(at, end, 1) : nullptr;
         return at && skip_space(at, end) == end ? values_.data() : nullptr;
     }
 
@@ -32,7 +35,7 @@ class Document {
         if (!has_room()) return nullptr;
         list_next();
         at = entries<'}'>(at, end, 1);
-        values_[0] = {{}, rest, static_cast<uint32_t>(count_), Kind::object, false, false};
+        values_[0] = {{}, rest, static_cast<uint32_t>(count_), Kind::object};
         return at && skip_space(at, end) == end ? values_.data() : nullptr;
     }
 

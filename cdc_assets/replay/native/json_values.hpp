@@ -13,7 +13,9 @@ struct Value {
     Text json;
     uint32_t span;  // how many values it is, with all that it holds
     Kind kind;
-    bool has_escape, name_has_escape;
+    bool has_escape = false, name_has_escape = false;
+    // It stands at this address for every text of one outline, with the same members or, as a scalar, the same JSON.
+    bool is_outlined = false;
 
     struct Iterator {
         const Value* at;

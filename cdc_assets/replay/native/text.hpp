@@ -37,7 +37,8 @@ REPLAY_INLINE bool same(Text one, Text other) {
     const size_t size = one.size();
     const char *a = one.data(), *b = other.data();
     if (size != other.size()) return false;
-    if (size > 16) return std::memcmp(a, b, size) == 0;
+    if (size > 32) return std::memcmp(a, b, size) == 0;
+    if (size > 16) return !std::memcmp(a, b, 16) && !std::memcmp(a + size - 16, b + size - 16, 16);
     if (size >= 8) return !std::memcmp(a, b, 8) && !std::memcmp(a + size - 8, b + size - 8, 8);
     if (size >= 4) return !std::memcmp(a, b, 4) && !std::memcmp(a + size - 4, b + size - 4, 4);
     return size == 0 || (a[0] == b[0] && a[size / 2] == b[size / 2] && a[size - 1] == b[size - 1]);

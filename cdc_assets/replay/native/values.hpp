@@ -48,9 +48,18 @@ class ValueReader {
           factor_(plain.attr("factor").cast<int64_t>()),
           precision_(plain.attr("precision").cast<size_t>()),
           scale_(plain.attr("scale").cast<size_t>()),
-          limit_(Wide::power_of_ten(precision_)) {}
+          limit_(Wide::power_of_ten(precision_)) {
+        if ((form_ != Form::integer && form_ != Form::count) || least_ > 0) return;
+        for (int64_t rest = greatest_; rest >= 10; rest /= 10) ++safe_digits_;
+    }
 
     Form form() const { return form_; }
+
+    // What `read` returns. Its length alone shows that most integers fit.
+    REPLAY_INLINE bool fits(const Value& value, Cell& cell) {
+        const bool is_short = value.kind == Kind::integer && value.json.size() <= safe_digits_ && value.json[0] != '-';
+        return is_short || (value.kind == Kind::boolean && form_ == Form::boolean) || read(value, cell);
+    }
 
     // The value is not null. The cell's text holds until the next call.
     bool read(const Value& value, Cell& cell) {
@@ -110,7 +119,7 @@ class ValueReader {
         return item.has_value();
     }
 
-    bool read_integer(Text text, Cell& cell) const {
+    REPLAY_INLINE bool read_integer(Text text, Cell& cell) const {
         const auto number = integer_in(text);
         if (!number || *number < least_ || *number > greatest_) return false;
         cell.integer = *number * factor_;
@@ -142,6 +151,7 @@ class ValueReader {
     int64_t least_, greatest_, factor_;
     size_t precision_, scale_;
     Wide limit_;
+    size_t safe_digits_ = 0;  // every natural number of so many fits
     std::string unescaped_, bytes_;
 };
 

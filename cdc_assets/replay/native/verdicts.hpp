@@ -1,4 +1,4 @@
-// The columns that judging images adds to events, and the judging of a frame that Python has read.
+// The columns that judging images gives events, and the judging of a frame that Python has read.
 #pragma once
 
 #include "columns.hpp"
@@ -8,21 +8,23 @@ namespace replay {
 
 class VerdictColumns {
   public:
-    void add(const Verdict& verdict) {
+    void add(const Verdict& verdict, Text new_image) {
         key_.add_or_null(verdict.key);
         old_key_.add_or_null(verdict.old_key);
         shape_.add(verdict.shape);
         unavailable_.add_unless_empty(verdict.unavailable);
+        after_.add(verdict.terse_image.empty() ? new_image : verdict.terse_image);
     }
 
     py::dict hand_over() {
         using py::arg;
         return py::dict(arg("key") = key_.hand_over(), arg("old_key") = old_key_.hand_over(),
-                        arg("shape") = shape_.hand_over(), arg("unavailable") = unavailable_.hand_over());
+                        arg("shape") = shape_.hand_over(), arg("unavailable") = unavailable_.hand_over(),
+                        arg("after") = after_.hand_over());
     }
 
   private:
-    Texts key_, old_key_, unavailable_;
+    Texts key_, old_key_, unavailable_, after_;
     Numbers<int64_t> shape_;
 };
 
@@ -44,7 +46,7 @@ inline py::tuple judge_images(py::object layout, py::handle operations, py::hand
             Verdict verdict;
             const bool is_usual = (before || old_images[row].empty()) &&
                                   judge.judge(codes.item<Operation>(row), before, after, verdict, unlocked);
-            columns.add(is_usual ? verdict : Verdict{});
+            columns.add(is_usual ? verdict : Verdict{}, new_images[row]);
         }
     }
     py::list used;

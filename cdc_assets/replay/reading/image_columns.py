@@ -14,6 +14,7 @@ from cdc_assets.replay.compiled import Built, Module, compiled
 from cdc_assets.replay.forms import UNAVAILABLE
 from cdc_assets.replay.reading.jsontext import parse_all
 from cdc_assets.replay.reading.layout import columns_in
+from cdc_assets.replay.reading.terse import named
 from cdc_assets.replay.reading.values.arrays import arrow_array, arrow_type
 from cdc_assets.replay.reading.values.columns import Column
 from cdc_assets.replay.reading.values.plain_forms import NOT_PLAIN, PlainForm, plain_form
@@ -59,18 +60,21 @@ class _Target:
 
 def read_columns(events: Frame, shapes: Mapping[int, Shape], types: Mapping[str, str]) -> list[pa.Array]:
     codes, numbers = encode(events["shape"])
-    readers = [dict(zip(shapes[n].names, columns_in(shapes[n].recipe), strict=True)) for n in numbers.to_pylist()]
+    used = [shapes[number] for number in numbers.to_pylist()]
+    readers = [dict(zip(shape.names, columns_in(shape.recipe), strict=True)) for shape in used]
     targets = {name: _Target(kind, [each.get(name) for each in readers]) for name, kind in types.items()}
-    if (native := compiled()) and (arrays := _read_compiled(native, events, codes, targets)):
+    if (native := compiled()) and (arrays := _read_compiled(native, events, codes, used, targets)):
         return arrays
     size = max(_CHUNK_CELLS // (len(types) + 1), _LEAST_CHUNK_ROWS)
     starts = range(0, len(events) or 1, size)
-    chunks = [_read_chunk(events.slice(start, size), codes[start : start + size], targets) for start in starts]
+    chunks = [_read_chunk(events.slice(start, size), codes[start : start + size], used, targets) for start in starts]
     return [pa.concat_arrays(arrays) for arrays in zip(*chunks, strict=True)]
 
 
-def _read_chunk(events: Frame, shapes: Ints, targets: dict[str, _Target]) -> list[pa.Array]:
-    images = parse_all(events["after"].to_pylist())
+def _read_chunk(events: Frame, shapes: Ints, used: list[Shape], targets: dict[str, _Target]) -> list[pa.Array]:
+    """`shapes` are indexes into `used`."""
+    parsed = parse_all(events["after"].to_pylist())
+    images = [named(image, used[shape].names) for image, shape in zip(parsed, shapes.tolist(), strict=True)]
     is_partial = given(events["unavailable"])
     partial = zip(
         np.flatnonzero(is_partial).tolist(), UNAVAILABLE.unpack(where(events["unavailable"], is_partial)), strict=True
@@ -81,12 +85,14 @@ def _read_chunk(events: Frame, shapes: Ints, targets: dict[str, _Target]) -> lis
     return [target.cast(list(map(dict.get, images, repeat(name))), shapes) for name, target in targets.items()]
 
 
-def _read_compiled(native: Module, events: Frame, shapes: Ints, targets: dict[str, _Target]) -> list[pa.Array]:
+def _read_compiled(native: Module, events: Frame, shapes: Ints, used: list[Shape], targets: dict[str, _Target]) -> list[pa.Array]:
     """Nothing if an image is too deep or too large for the compiled module."""
     codes, distinct = encode(events["unavailable"])
     places = {name: place for place, name in enumerate(targets)}
     gaps = [[places[name] for name in names if name in places] for names in UNAVAILABLE.unpack(distinct)]
-    found = native.read_columns(events["after"], list(targets), [each.form for each in targets.values()], codes, gaps)
+    members = [[places.get(name) for name in shape.names] for shape in used]
+    forms = [each.form for each in targets.values()]
+    found = native.read_columns(events["after"], list(targets), forms, shapes, members, codes, gaps)
     return [
         target.complete(plain, np.frombuffer(rows, np.int64), of_built(others, pa.binary()), shapes)
         for target, (plain, rows, others) in zip(targets.values(), found or (), strict=False)

@@ -8,12 +8,13 @@ from typing import Any
 from cdc_assets.replay.reading.jsontext import parse, parse_all
 from cdc_assets.replay.reading.keys import WRITES_A_ROW, Image, key_text, settle
 from cdc_assets.replay.reading.layout import Layout
+from cdc_assets.replay.reading.terse import terse
 from cdc_assets.replay.reading.values.widening import needed_types
 from cdc_assets.replay.records import Batch, Event
 
 
 def judge(events: list[Event], layout: Layout, batch: Batch) -> None:
-    """Give each event its shape, keys and fault, and the batch what follows from their images."""
+    """Give each event its shape, keys, fault and terse image, and the batch what follows from their images."""
     writers = []
     for event in events:
         if event.after and event.operation in WRITES_A_ROW:
@@ -63,6 +64,10 @@ class _Alike:
         for index in unusual:
             settle(self._events[index], self._layout, self._images[index], self._misfits.get(index, ()))
         self._report(batch, {index for index in unusual if self._events[index].fault})
+        if self._shape.names == tuple(self._columns):
+            for event in self._events:
+                if event.fault is None:
+                    event.after = terse(event.after)
 
     def _check_column(self, name: str) -> None:
         column, values = self._columns[name], self._values[name]

@@ -14,6 +14,7 @@ from cdc_assets.replay.reading.described.records import Described
 from cdc_assets.replay.reading.image_columns import read_columns
 from cdc_assets.replay.reading.jsontext import content_digest
 from cdc_assets.replay.reading.producer import Producer
+from cdc_assets.replay.reading.terse import in_full
 from cdc_assets.replay.reading.values import widening
 from cdc_assets.replay.reading.values.typenames import declared_typing
 from cdc_assets.replay.reading.wal2json import Wal2json
@@ -38,7 +39,7 @@ class _ExportReader:
         return self._producer.read_all(files)
 
     def variant(self, event: Event, shape: Shape | None) -> str:
-        return content_digest(event.transaction, event.before, event.after)
+        return content_digest(event.transaction, event.before, in_full(event.after, shape.names if shape else ()))
 
     def position(self, text: str, log: int = 0) -> Position:
         return self._producer.position(text, log)

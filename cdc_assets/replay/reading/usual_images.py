@@ -63,6 +63,8 @@ class Plan(NamedTuple):
     """Indexes into `members`."""
     absent: list[str]
     """The columns that the schema describes, and that the images lack."""
+    is_terse: bool
+    """The images are kept without their names."""
 
 
 class UsualLayout:
@@ -92,7 +94,8 @@ class UsualLayout:
             return None
         shape, columns = layout.shape_of(names)
         absent = [name for name in shape.names if name not in distinct]
-        return Plan(layout, shape, self._members(names, columns), list(map(names.index, layout.key)), absent)
+        key = list(map(names.index, layout.key))
+        return Plan(layout, shape, self._members(names, columns), key, absent, shape.names == names)
 
     def _members(self, names: Sequence[str], columns: list[Column]) -> list[Member]:
         return [Member(name, column, self.placeholders) for name, column in zip(names, columns, strict=True)]
