@@ -74,6 +74,13 @@ class Chains:
     finds_live: Mask
 
 
+class _Outermost(NamedTuple):
+    """The first and the last of some events of each kind, in order."""
+
+    events: list[Event]
+    kinds: list[int]
+
+
 class CalmKeys:
     """Arrays and masks have an item for each event."""
 
@@ -101,6 +108,7 @@ class CalmKeys:
         self._is_skipped = is_reached & ~self._is_snapshot & among(events["commit"], plan.unjudged.skips)
         self._is_judged = is_reached & ~self._is_skipped
         self._finds_live = np.zeros(len(events), np.bool_)
+        self._found_outermost: dict[bytes, _Outermost] = {}
         self.is_calm = np.zeros(len(events), np.bool_)
 
     def changed_keys(self) -> pa.Array:
@@ -127,15 +135,15 @@ class CalmKeys:
 
     def sound(self) -> list[Event]:
         """Enough of the events to tell the least and the greatest position of each shape."""
-        return self._outermost(self.is_calm, self._positions)
+        return self._outermost(self.is_calm, self._positions).events
 
     def candidates(self) -> list[Event]:
         """The first and the last candidate of each kind, in order. They tell as much about columns as all do."""
-        return self._outermost(self.is_calm & self._is_candidate, self._turns)
+        return self._outermost_in_turn(self.is_calm & self._is_candidate).events
 
     def applied(self, stop: Point) -> list[Event]:
         """Like `candidates`, of those that are applied if the table stops there."""
-        return self._outermost(self._applied(stop), self._turns)
+        return self._outermost_in_turn(self._applied(stop)).events
 
     def applied_and_withheld(self, stop: Point) -> dict[str, int]:
         count = int(self._applied(stop).sum())
@@ -200,8 +208,7 @@ class CalmKeys:
     def _may_be_refused(self) -> Mask:
         """If an event of a kind is forbidden or partial, so is the last. If one wants too early, so does the first."""
         is_forbidden, is_partial = np.zeros((2, len(self._examples)), np.bool_)
-        indexes = self._outermost_indexes(self._is_candidate, self._turns)
-        for kind, event in zip(self._kinds[indexes].tolist(), self._unpack(indexes), strict=True):
+        for event, kind in zip(*self._outermost_in_turn(self._is_candidate), strict=True):
             is_forbidden[kind] |= bool(forbidden(self._job, event, self._images)) or self._images.wants_ungiven(event)
             is_partial[kind] |= self._images.is_partial(event)
         needs_live, needs_none = is_partial[self._kinds], np.zeros_like(self._finds_live)
@@ -222,16 +229,19 @@ class CalmKeys:
         halts = self._plan.unapplied
         return bool((is_odd | (self._is_judged & among(self._events["commit"], {halts.stop, *halts.skips}))).any())
 
-    def _outermost(self, mask: Mask, order: Ints) -> list[Event]:
-        return self._unpack(self._outermost_indexes(mask, order))
+    def _outermost_in_turn(self, mask: Mask) -> _Outermost:
+        """In a healthy export, every caller asks about the same events."""
+        if (key := mask.tobytes()) not in self._found_outermost:
+            self._found_outermost[key] = self._outermost(mask, self._turns)
+        return self._found_outermost[key]
 
-    def _outermost_indexes(self, mask: Mask, order: Ints) -> Ints:
-        """Of the first and the last event of each kind, in that order."""
+    def _outermost(self, mask: Mask, order: Ints) -> _Outermost:
         count, indexes = len(mask), np.flatnonzero(mask)
         kinds, places = self._kinds[indexes], order[indexes] * count + indexes
         last = greatest_by(kinds, places, len(self._examples), -1)
         first = least_by(kinds, places, len(self._examples), np.iinfo(np.int64).max)
-        return np.unique([first[last >= 0], last[last >= 0]]) % count
+        found = np.unique([first[last >= 0], last[last >= 0]]) % count
+        return _Outermost(self._unpack(found), self._kinds[found].tolist())
 
 
 def _starts(values: Ints) -> Mask:

@@ -248,7 +248,9 @@ class _Taker:
         """By transaction id, or else by position, since a pair shares that. Snapshot rows may go anywhere."""
         if self._task.shard_count == 1:
             return np.zeros(len(records), np.int64)
-        names = pc.coalesce(records["transaction"].cast(pa.binary()), records["position"])
-        slots = slots_of(names.fill_null(scalar(b"")))
-        is_free = is_snapshot | ~given(names)
+        names = records["transaction"]
+        if names.null_count:
+            names = pc.coalesce(names.cast(pa.binary()), records["position"]).fill_null(scalar(b""))
+        slots = slots_of(names)
+        is_free = is_snapshot | ~(given(records["transaction"]) | given(records["position"]))
         return np.where(is_free, numbers(records["identity"]), slots) % self._task.shard_count

@@ -156,8 +156,13 @@ def encode_rows(columns: Sequence[pa.Array]) -> tuple[Ints, Ints]:
     """Each row's index among the distinct rows, and a row of each of those."""
     codes, count = np.zeros(len(columns[0]), np.int64), 1
     for column in columns:
-        more, distinct = _codes_and_first_rows(column)
-        codes, count = codes * len(distinct) + more, count * len(distinct)
+        if column.type == pa.uint8():  # such numbers will do as codes
+            more = numbers(column, ABSENT) + 1
+            base = int(more.max(initial=0)) + 1
+        else:
+            more, distinct = _codes_and_first_rows(column)
+            base = len(distinct)
+        codes, count = codes * base + more, count * base
         if count > len(codes):
             codes, distinct = _codes_and_first_rows(as_column(codes))
             count = len(distinct)
@@ -255,6 +260,9 @@ def _hashes(column: pa.Array, seeds: Digests) -> Digests:
 
 
 def mixed(digests: NDArray[Any], values: NDArray[Any]) -> Digests:
-    """Digests that cover the values too."""
-    product: Digests = (digests.astype(np.uint64) ^ values.astype(np.uint64)) * _ODD
-    return product ^ product >> np.uint64(32)
+    """Digests that cover the values too. Working in place spares three arrays."""
+    product: Digests = values.astype(np.uint64)
+    product ^= digests.view(np.uint64)
+    product *= _ODD
+    product ^= product >> np.uint64(32)
+    return product

@@ -27,8 +27,11 @@ py::tuple encode(const Column column, Hash hash, Equal are_equal) {
     Buffer codes, first_rows;
     {
         Unlocked unlocked;
+        // Many a column says the same in every row, and comparing is quicker than hashing.
+        size_t leading = 0;
+        while (leading < count && column.is_given(leading) && are_equal(0, leading)) ++leading;
         int bits = 1;
-        while (uint64_t{1} << bits < 2 * uint64_t{count}) ++bits;
+        while (uint64_t{1} << bits < 2 * (uint64_t{count - leading} + 1)) ++bits;
         // It is never more than half full, so it need not grow and every search ends.
         std::vector<uint32_t> table(size_t{1} << bits, kNoRow);
         uint32_t first_null = kNoRow;
@@ -41,6 +44,10 @@ py::tuple encode(const Column column, Hash hash, Equal are_equal) {
         char* const code_bytes = codes.extend(count * sizeof(int64_t));
         int64_t next_code = 0;
         for (size_t row = 0; row < count; ++row) {
+            if (row && row < leading) {
+                store<int64_t>(code_bytes + row * sizeof(int64_t), 0);
+                continue;
+            }
             uint32_t& first = entry_of(row);
             if (first == kNoRow) {
                 first = static_cast<uint32_t>(row);
