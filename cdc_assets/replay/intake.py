@@ -22,6 +22,7 @@ from cdc_assets.replay.columnar.vectors import (
     encode,
     firsts,
     flags,
+    found_in,
     given,
     numbers,
     scalar,
@@ -207,18 +208,21 @@ class _Taker:
             markers = where(markers, ~is_implied | (firsts(numbers(markers["identity"])) == np.arange(len(markers))))
         prints = event_prints(events)
         if past := self._task.past:
-            seen = Seen(self._job, past.seen)
-            is_old, is_old_marker = seen.has(prints), seen.has(identity_prints(markers))
-            self._count_repeats(where(events, is_old), where(markers, is_old_marker))
-            events, prints, markers = where(events, ~is_old), prints[~is_old], where(markers, ~is_old_marker)
-            self._refuse_settled_identities(past, events, prints)
-        ids = distinct_values(pa.concat_arrays([events["transaction"], markers["transaction"]]))
-        if past:
-            is_held = flags(pc.is_in(ids, value_set=of_texts(list(past.held.ids))))
-            if Seen(self._job, past.seen).has(id_prints(where(ids, ~is_held))).any():
-                raise Redo("a record has the id of a settled transaction")
-        self._prints += [prints, identity_prints(markers), id_prints(ids)]
+            events, prints, markers = self._without_repeats(past, events, prints, markers)
+        self._prints += [prints, identity_prints(markers), id_prints(_ids_in(events, markers))]
         self._spill(events, markers)
+
+    def _without_repeats(self, past: Past, events: Frame, prints: Prints, markers: Frame) -> tuple[Frame, Prints, Frame]:
+        """Of the records of earlier runs. Raises Redo if what is left reaches back into those."""
+        ids = _ids_in(events, markers)
+        is_old, is_old_marker, is_old_id = Seen(self._job, past.seen).has(prints, identity_prints(markers), id_prints(ids))
+        self._count_repeats(where(events, is_old), where(markers, is_old_marker))
+        events, prints, markers = where(events, ~is_old), prints[~is_old], where(markers, ~is_old_marker)
+        self._refuse_settled_identities(past, events, prints)
+        settled_ids = where(ids, is_old_id & ~found_in(ids, of_texts(list(past.held.ids))))
+        if found_in(_ids_in(events, markers), settled_ids).any():
+            raise Redo("a record has the id of a settled transaction")
+        return events, prints, markers
 
     def _count_repeats(self, events: Frame, markers: Frame) -> None:
         for table, count in Counter(events["table"].to_pylist()).items():
@@ -254,3 +258,7 @@ class _Taker:
         slots = slots_of(names)
         is_free = is_snapshot | ~(given(records["transaction"]) | given(records["position"]))
         return np.where(is_free, numbers(records["identity"]), slots) % self._task.shard_count
+
+
+def _ids_in(events: Frame, markers: Frame) -> pa.Array:
+    return distinct_values(pa.concat_arrays([events["transaction"], markers["transaction"]]))

@@ -63,12 +63,14 @@ class Seen:
     def __init__(self, job: Job, files: Sequence[Kept]) -> None:
         self._paths = [job.folder / file.name for file in files]
 
-    def has(self, prints: Prints) -> Mask:
+    def has(self, *lots: Prints) -> list[Mask]:
+        """A mask for each lot. They are searched together, since every search must map the files anew."""
+        prints = np.concatenate(lots)
         order = prints.argsort()  # sorted needles are found much faster
         needles, found = prints[order], np.zeros(len(prints), np.bool_)
         for kept in map(read_prints, self._paths if len(prints) else ()):
             found[order[kept.take(kept.searchsorted(needles), mode="clip") == needles]] = True
-        return found
+        return np.split(found, np.cumsum([len(lot) for lot in lots[:-1]]))
 
     def has_other_copy(self, prints: Prints) -> bool:
         """Whether an event with the identity of one of these was seen to say something else."""
