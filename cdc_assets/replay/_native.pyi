@@ -48,7 +48,15 @@ class Module(Protocol):
         """The columns that judging gives. An event that is left has no key."""
 
     def read_columns(
-        self, images: pa.Array, names: list[str], forms: list[PlainForm], shapes: Ints, members: list[list[int | None]], codes: Ints, gaps: list[list[int]], /
+        self,
+        images: pa.Array,
+        names: list[str],
+        forms: list[PlainForm],
+        shapes: Ints,
+        members: list[list[int | None]],
+        codes: Ints,
+        gaps: list[list[int]],
+        /,
     ) -> list[tuple[Built, Buffer, Built]] | None:
         """For each column its plain values, and the rows and the JSON of the others. None if an image is refused.
 

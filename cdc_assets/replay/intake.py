@@ -212,10 +212,14 @@ class _Taker:
         self._prints += [prints, identity_prints(markers), id_prints(_ids_in(events, markers))]
         self._spill(events, markers)
 
-    def _without_repeats(self, past: Past, events: Frame, prints: Prints, markers: Frame) -> tuple[Frame, Prints, Frame]:
+    def _without_repeats(
+        self, past: Past, events: Frame, prints: Prints, markers: Frame
+    ) -> tuple[Frame, Prints, Frame]:
         """Of the records of earlier runs. Raises Redo if what is left reaches back into those."""
         ids = _ids_in(events, markers)
-        is_old, is_old_marker, is_old_id = Seen(self._job, past.seen).has(prints, identity_prints(markers), id_prints(ids))
+        is_old, is_old_marker, is_old_id = Seen(self._job, past.seen).has(
+            prints, identity_prints(markers), id_prints(ids)
+        )
         self._count_repeats(where(events, is_old), where(markers, is_old_marker))
         events, prints, markers = where(events, ~is_old), prints[~is_old], where(markers, ~is_old_marker)
         self._refuse_settled_identities(past, events, prints)

@@ -1,4 +1,4 @@
-"""Once read, an old image is needed only to tell copies of an event apart by value, which a sound export never asks for.
+"""Once read, an old image serves only to compare differing copies of an event, and a sound export has none.
 
 So a large intake keeps just a digest of each. If the images are wanted after all, the replay starts over with them.
 """

@@ -125,7 +125,8 @@ def _find_blocks(path: Path, shards: range) -> list[_Block]:
         last = file.seek(-_NUMBER.size, os.SEEK_END)
         count = _number_at(file, last)
         start, end = (
-            _number_at(file, last - _NUMBER.size * (count + 1 - min(shard, count))) for shard in (shards.start, shards.stop)
+            _number_at(file, last - _NUMBER.size * (count + 1 - min(shard, count)))
+            for shard in (shards.start, shards.stop)
         )
         _fill(entries := memoryview(bytearray(end - start)), file, start)
     return [_Block._make((*entry, path)) for entry in sorted(_ENTRY.iter_unpack(entries))]

@@ -202,7 +202,7 @@ class TableFold:
             self._publish_early(pieces, stored)
 
     def _publish_early(self, pieces: Frame, stored: Kept) -> None:
-        """With the layout that the shard's events give, as the whole table's mostly is. That spares reading the rows."""
+        """This spares reading the rows again, if the layout that the shard finds turns out to be the whole table's."""
         task, applied = self._task, dict(self._task.earlier_uses[self._name])
         add_uses(applied, self._books.account.applied)
         layout, _ = lay_out(self._job, Survey(shapes=task.shapes, needs=task.needs), self._name, applied, {})

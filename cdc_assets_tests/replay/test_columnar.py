@@ -6,9 +6,9 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
+from cdc_assets.replay.columnar import vectors
 from cdc_assets.replay.columnar.blocks import Blocks, as_blocks, as_frame
-from cdc_assets.replay.columnar.vectors import digests, encode, order_by, ranks
-from cdc_assets.replay.compiled import compiled
+from cdc_assets.replay.columnar.vectors import ABSENT, digests, encode, encode_rows, order_by, ranks, take
 from cdc_assets_tests.properties.cases import seeds
 from cdc_assets_tests.replay_reading.reading import needs_compiled, use_compiled
 
@@ -27,6 +27,7 @@ def random_frame(random):
     columns = {
         "any": column(pa.binary(), lambda: random.randbytes(random.randrange(100))),
         "alike": column(pa.binary(), lambda: prefix + bytes(random.choices(b"\0\0\0\xff", k=random.randrange(14)))),
+        "digits": column(pa.binary(), lambda: prefix + b"%d" % random.getrandbits(random.choice([8, 70]))),
         "text": column(pa.string(), lambda: "é" * random.randrange(20)),
         "number": column(pa.int64(), lambda: random.getrandbits(64) - 2**63),
         "near": column(pa.int64(), lambda: least + random.getrandbits(spread)),
@@ -41,7 +42,9 @@ def test_digests_and_ranks(monkeypatch, seed):
     frame, results = random_frame(Random(seed)), []
     for is_compiled in (False, True):
         use_compiled(monkeypatch, is_compiled)
-        results.append([each.tolist() for each in (digests(frame.columns), ranks(frame["any"]), ranks(frame["alike"]))])
+        results.append(
+            [digests(frame.columns).tolist(), *(ranks(frame[n]).tolist() for n in ("any", "alike", "digits"))]
+        )
     assert results[0] == results[1]
 
 
@@ -50,10 +53,29 @@ def test_digests_and_ranks(monkeypatch, seed):
 def test_distinct_values_are_numbered_in_the_order_in_which_they_come(monkeypatch, seed, is_compiled):
     use_compiled(monkeypatch, is_compiled)
     for whole in random_frame(Random(seed)).columns:
-        for column in (whole, pa.concat_arrays([whole, whole]), whole[:0]):
+        alike = pa.repeat(whole[0], 70)
+        for column in (whole, pa.concat_arrays([whole, whole]), whole[:0], alike, pa.concat_arrays([alike, whole])):
             codes, distinct = encode(column)
             assert distinct.to_pylist() == list(dict.fromkeys(column.to_pylist()))
             assert distinct.take(codes).equals(column)
+
+
+@pytest.mark.parametrize("seed", seeds(20))
+def test_rows_share_a_code_just_if_they_are_equal(seed):
+    frame = random_frame(Random(seed)).select(["byte", "flag", "text"])
+    codes, rows = encode_rows(frame.columns)
+    assert frame.take(rows[codes]).equals(frame)
+    assert len(rows) == len(set(map(repr, frame.to_pylist())))
+
+
+@pytest.mark.parametrize("seed", seeds(20))
+def test_rows_are_taken_as_arrow_takes_them(monkeypatch, seed):
+    monkeypatch.setattr(vectors, "FEW_TAKEN", 0)
+    frame = random_frame(random := Random(seed))
+    indexes = np.array(random.choices([ABSENT, *range(len(frame))], k=random.choice([0, 1, 64, 300])), np.int64)
+    assert take(frame, indexes).equals(frame.take(pa.array(indexes, mask=indexes == ABSENT)))
+    with pytest.raises(IndexError):
+        take(frame["text"], np.array([len(frame)]))
 
 
 @pytest.mark.parametrize("seed", seeds(20))

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from collections import Counter
 from itertools import pairwise
 from random import Random
 
@@ -16,10 +17,14 @@ from cdc_assets.replay import (
     large_transactions,
     ordering,
     overflow,
+    publishing,
     sharding,
     shuffle,
 )
-from cdc_assets.replay.reading import usual_images
+from cdc_assets.replay.columnar import vectors
+from cdc_assets.replay.fold_task import Folded
+from cdc_assets.replay.reading import images, usual_images
+from cdc_assets.replay.reading.terse import terse
 from cdc_assets_tests.properties.cases import make_case, producer_for, seeds, shown_on_failure
 from cdc_assets_tests.properties.faults import damage, nonsense, random_choices
 from cdc_assets_tests.properties.source import TABLES, Source
@@ -31,6 +36,7 @@ from cdc_assets_tests.support.scenario import load_scenarios, records_of, rules_
 
 SCENARIOS = {name: each for name, each in load_scenarios().items() if "blocker" not in each}
 NEVER = 10**9
+PART_WITH = Folded.part_with
 
 
 def take_short_ways(patch, fewest):
@@ -39,11 +45,14 @@ def take_short_ways(patch, fewest):
     patch.setattr(usual_images, "FEW_IMAGES", fewest)
     patch.setattr(assembly, "FEW_RECORDS", fewest)
     patch.setattr(fold, "FEW_EVENTS", fewest)
+    patch.setattr(vectors, "FEW_TAKEN", fewest)
+    patch.setattr(images, "terse", terse if fewest < NEVER else bytes)
+    patch.setattr(Folded, "part_with", PART_WITH if fewest < NEVER else lambda *_: None)
 
 
 def make_everything_small(patch, random):
     """A handful of records then takes the paths of a large export."""
-    patch.setattr(intake, "SHARD_BYTES", random.choice([8_000, 10**6]))
+    patch.setattr(intake, "SHARD_BYTES", random.choice([2_000, 8_000, 10**6]))
     patch.setattr(sharding, "SHARD_WEIGHT", random.choice([1_500, 6_000]))
     patch.setattr(ordering, "ASSEMBLED_BYTES", random.choice([1, 5_000]))
     patch.setattr(shuffle, "FRAME_BYTES", random.choice([2_000, 10**6]))
@@ -133,6 +142,25 @@ def test_a_faulty_export_of_any_producer_by_the_short_ways(tmp_path, monkeypatch
     plain = replayer.afresh()
     take_short_ways(monkeypatch, 0)
     assert facts(replayer.run()) == plain
+
+
+@pytest.mark.parametrize(("odd_row", "publishes_late"), [({}, False), ({"added": 1}, True)])
+def test_a_last_round_publishes_the_shards_that_lack_a_column(tmp_path, monkeypatch, odd_row, publishes_late):
+    class Noting:
+        def map(self, function, tasks):
+            rounds[function] += len(tasks)
+            return map(function, tasks)
+
+    replayer, rounds = Replayer(tmp_path, rules_for("a")), Counter()
+    replayer.deliver(Log().commit(*(insert("a", id=n, v="x") for n in range(40)), insert("a", id=40, v="y", **odd_row)))
+    take_short_ways(monkeypatch, NEVER)
+    plain = replayer.afresh()
+    take_short_ways(monkeypatch, 0)
+    monkeypatch.setattr(sharding, "SHARD_WEIGHT", 6_000)
+    replayer.workers = Noting()
+    assert facts(replayer.run()) == plain
+    assert rounds[fold.fold_shard] > 1
+    assert bool(rounds[publishing.publish_parts]) == publishes_late
 
 
 def test_the_short_ways_do_not_load_pandas(tmp_path):

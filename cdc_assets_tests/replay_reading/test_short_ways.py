@@ -202,6 +202,47 @@ def test_only_strict_json_is_read_wherever_it_ends(tmp_path, monkeypatch):
     assert assert_read_alike(tmp_path, rules, b"\n".join(lines) + b"\n", monkeypatch) > 300
 
 
+def test_a_record_that_differs_in_one_byte_from_a_known_one(tmp_path, monkeypatch):
+    known = sound_record(b'[null,{"w":true},[]]').replace(b'"lsn"', b'"snapshot":false, "lsn"')
+    lines = [known] * 30
+    for at in range(len(known) + 1):
+        for new in (b"", *(bytes([byte]) for byte in b' "\\,:0b{}[]\xff')):
+            lines += [known[:at] + new + known[at + 1 :], known[:at] + new + known[at:]]
+    rules = lenient_rules("debezium", {"public.a": {}})
+    assert assert_read_alike(tmp_path, rules, b"\n".join(lines) + b"\n", monkeypatch) > 300
+
+
+def test_more_outlines_than_are_remembered(tmp_path, monkeypatch):
+    random, lines = Random(0), []
+    for _ in range(4000):
+        record = sound_record(b"[%b]" % b",".join([b"1"] * random.randrange(30)))
+        lines.append(record.replace(b'"table":"a"', b'"table":"t%d"' % random.randrange(120)))
+    rules = lenient_rules("debezium", {f"public.t{number}": {} for number in range(100)})
+    assert assert_read_alike(tmp_path, rules, b"\n".join(lines) + b"\n", monkeypatch) == len(lines)
+
+
+def test_one_outline_under_several_schemas(tmp_path, monkeypatch):
+    def wrapped(kind):
+        fields = [{"field": "id", "type": "int64"}, {"field": "v", "type": kind}]
+        return b'{"schema":%b,"payload":%b}' % (
+            encode({"fields": [{"field": "after", "fields": fields}]}),
+            sound_record(),
+        )
+
+    lines = [wrapped(kind) for kind in Random(0).choices(["int16", "int64", "double"], k=40)]
+    lines.append(b'"payload":%b}' % sound_record())
+    rules = lenient_rules("debezium", {"public.a": {}})
+    assert assert_read_alike(tmp_path, rules, b"\n".join(lines) + b"\n", monkeypatch) == 40
+
+
+@pytest.mark.parametrize("kind", ["TINYINT", "SMALLINT", "INTEGER", "BIGINT", "BOOLEAN"])
+def test_integers_of_every_length(tmp_path, monkeypatch, kind):
+    values = [b"%d" % (sign * (10**power + step)) for power in range(21) for step in (-1, 0) for sign in (1, -1)]
+    rules = lenient_rules("debezium", {"public.a": {"columns": {"v": kind}}})
+    data = b"".join(sound_record(value) + b"\n" for value in [*values, b"true", b"false"])
+    assert 0 < assert_read_alike(tmp_path, rules, data, monkeypatch) < len(values)
+
+
 def test_the_limits_hold_to_the_byte_and_the_level(tmp_path, monkeypatch):
     lines = [sound_record(b"[" * depth + b"]" * depth) for depth in range(1, 12)]
     lines += [sound_record(b'"%b"' % (b"x" * size)) + end for size in range(90, 120) for end in (b"", b"\r")]

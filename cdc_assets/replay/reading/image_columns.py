@@ -85,7 +85,9 @@ def _read_chunk(events: Frame, shapes: Ints, used: list[Shape], targets: dict[st
     return [target.cast(list(map(dict.get, images, repeat(name))), shapes) for name, target in targets.items()]
 
 
-def _read_compiled(native: Module, events: Frame, shapes: Ints, used: list[Shape], targets: dict[str, _Target]) -> list[pa.Array]:
+def _read_compiled(
+    native: Module, events: Frame, shapes: Ints, used: list[Shape], targets: dict[str, _Target]
+) -> list[pa.Array]:
     """Nothing if an image is too deep or too large for the compiled module."""
     codes, distinct = encode(events["unavailable"])
     places = {name: place for place, name in enumerate(targets)}
