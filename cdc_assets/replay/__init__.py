@@ -4,8 +4,8 @@
 
 1. `intake` reads files with `reading`, and shards their records by transaction.
 2. `assembly` finds each event's commit, and `dealing` shards the events by key. `ordering` runs them.
-3. `fold` and `table_fold` apply each shard's events to rows. `folding` runs them.
-4. `publishing` writes as Parquet the rows that the fold could not, and `reporting` then gives the outcome.
+3. `fold` and `table_fold` apply each shard's events to rows, and `storing` keeps those. `folding` runs them.
+4. `publishing` writes as Parquet the rows that `storing` could not, and `reporting` then gives the outcome.
 
 The rules of docs/semantics.md are in `distinct`, `transactions`, `commit_judge`, `snapshots`, `candidates`, `supply`,
 `rows`, `blocking`, `columns`, `published_rows` and `reporting`.

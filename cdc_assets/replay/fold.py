@@ -17,6 +17,7 @@ from cdc_assets.replay.old_images import OldImageWanted
 from cdc_assets.replay.overflow import fits_in_one_lot, in_lots
 from cdc_assets.replay.records import START, Position
 from cdc_assets.replay.shuffle import Shard
+from cdc_assets.replay.storing import store_rows
 from cdc_assets.replay.table_fold import TableFold
 
 FEW_EVENTS = 400
@@ -25,14 +26,19 @@ FEW_EVENTS = 400
 
 @without_cycle_search()
 def fold_shard(task: FoldTask) -> Folded | OldImageWanted:
+    folded = Folded()
     try:
-        return _fold(task)
+        changed = _fold(task, folded)
     except OldImageWanted as wanted:
         return wanted  # a raised one would fail a cluster's whole job
+    for table, pieces in changed.items():  # only now, so that the events have left the memory
+        store_rows(task, table, pieces, folded)
+    return folded
 
 
-def _fold(task: FoldTask) -> Folded:
-    job, folded = task.job, Folded()
+def _fold(task: FoldTask, folded: Folded) -> dict[str, Frame]:
+    """Returns the pieces of each table's changed rows."""
+    job = task.job
     folds = {table: TableFold(task, table, folded) for table in task.plans}
     shard = Shard(task.events, task.shard, EVENTS.schema)
     for lot in in_lots(job, shard):
@@ -45,9 +51,7 @@ def _fold(task: FoldTask) -> Folded:
         if listings:
             _note_snapshot_times(LISTINGS.join(listings), folded.snapshot_times)
             folded.ledger.append(keep_ledger(job, listings))
-    for fold in folds.values():
-        fold.apply()
-    return folded
+    return {table: fold.apply() for table, fold in folds.items()}
 
 
 def _screen(task: FoldTask, books: Books, fold: TableFold | None, copies: Frame, may_be_calm: bool) -> Frame:

@@ -19,14 +19,12 @@ from cdc_assets.replay.columnar.vectors import (
     Mask,
     above,
     distinct_values,
-    encode,
     firsts,
     flags,
     found_in,
     given,
     numbers,
     scalar,
-    sizes,
     where,
 )
 from cdc_assets.replay.forms import EVENTS, MARKERS, OPERATION
@@ -45,6 +43,7 @@ from cdc_assets.replay.seen import (
     identity_prints,
     keep_prints,
 )
+from cdc_assets.replay.sharding import weigh_tables
 from cdc_assets.replay.shuffle import Shuffle
 from cdc_assets.replay.spill import read_frame
 from cdc_assets.replay.survey import Survey
@@ -57,7 +56,6 @@ _FILES_A_TASK = 2000
 _PACKED_TOGETHER = 2_000  # more would not stay in the processor's cache
 _RECORD_BYTES = 150
 """In a frame, and without images."""
-_EVENT_OVERHEAD_BYTES = 600
 
 
 class Held(Struct):
@@ -245,10 +243,7 @@ class _Taker:
             self._intake.survey.note_snapshot_rows(events, is_snapshot, self._job.reader)
         if self._task.drops_old_images:
             events = without_old_images(events)
-        codes, tables = encode(events["table"])
-        each = sizes(events["before"]) + sizes(events["after"]) + _EVENT_OVERHEAD_BYTES
-        weights = np.bincount(codes, each).astype(np.int64).tolist()
-        add_counts(self._intake.weights, dict(zip(tables.to_pylist(), weights, strict=True)))
+        add_counts(self._intake.weights, weigh_tables(events, self._intake.survey.shapes))
         self._events.deal(events, self._shards(events, is_snapshot))
         self._markers.deal(markers, self._shards(markers, np.zeros(len(markers), np.bool_)))
 

@@ -19,8 +19,6 @@ from cdc_assets.replay.pieces import NO_PIECES, PIECES
 
 _BLOCK_PIECES = 128
 _BLOCKS_HELD = 256
-_COMPRESSION = zstandard.ZstdCompressionParameters.from_level(1, min_match=7, hash_log=11, write_checksum=True)
-"""Short matches in so small a block cost time, and save nothing."""
 _SLOT, _OFFSET = np.dtype("<u4"), np.dtype("<u8")
 
 
@@ -29,7 +27,7 @@ def keep_pieces(job: Job, pieces: Frame) -> Kept:
     slots = slots_of(pieces["key"]).astype(_SLOT)
     order = order_by(slots.astype(np.int64))
     data, bounds = as_blocks(take(pieces, order), np.arange(len(pieces)) // _BLOCK_PIECES)
-    compress = zstandard.ZstdCompressor(compression_params=_COMPRESSION).compress
+    compress = zstandard.ZstdCompressor(level=1, write_checksum=True).compress
     blocks = [compress(data[start:end]) for start, end in pairwise(bounds.tolist())]
     offsets = np.cumsum([0, *map(len, blocks)]).astype(_OFFSET)
     with (path := job.new_file("rows")).open("wb") as file:

@@ -4,16 +4,33 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import cast
 
+import numpy as np
+
+from cdc_assets.replay.columnar.frames import Frame
+from cdc_assets.replay.columnar.vectors import encode, sizes
 from cdc_assets.replay.job import Job
+from cdc_assets.replay.records import Shape
 from cdc_assets.replay.spill import Items, spill_items
 
 SHARD_WEIGHT = 48 * 2**20
 """About the memory that the events of one shard take. A larger one folds more slowly, outside the processor's cache."""
+_EVENT_BYTES, _VALUE_BYTES = 600, 8
+"""What an event, and each value that is published of it, take beyond the images."""
 
 Knot = tuple[str, list[str]]
 """A table, and keys of it whose rows depend on each other."""
 Route = tuple[str, str, str]
 """A table, a key, and the key whose shard it goes to."""
+
+
+def weigh_tables(events: Frame, shapes: dict[int, Shape]) -> dict[str, int]:
+    """About the memory that folding each table's events takes. Held events, which are few, may have other shapes."""
+    (of_table, tables), (of_shape, numbers) = encode(events["table"]), encode(events["shape"])
+    widths = np.array(
+        [len(shapes[number].names) if number in shapes else 0 for number in numbers.to_pylist()], np.int64
+    )
+    each = sizes(events["before"]) + sizes(events["after"]) + (_EVENT_BYTES + _VALUE_BYTES * widths)[of_shape]
+    return dict(zip(tables.to_pylist(), np.bincount(of_table, each).astype(np.int64).tolist(), strict=True))
 
 
 def spread_tables(weights: dict[str, int]) -> dict[str, range]:

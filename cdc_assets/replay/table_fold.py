@@ -1,11 +1,9 @@
-"""Folds the events of one table in one shard: screens them, applies them a commit at a time, and stores the rows."""
+"""Folds the events of one table in one shard: screens them, and applies them a commit at a time."""
 
 from collections.abc import Iterable
 from functools import partial
 from itertools import groupby
 from operator import attrgetter
-
-import pyarrow as pa
 
 from cdc_assets.contract.caveats import Doubt
 from cdc_assets.contract.reasons import Reason
@@ -16,22 +14,19 @@ from cdc_assets.replay.calm_keys import CalmKeys, Copies
 from cdc_assets.replay.calm_rows import CalmRows, apply_chains
 from cdc_assets.replay.candidates import Images
 from cdc_assets.replay.columnar.buffers import of_texts
-from cdc_assets.replay.columnar.frames import Frame, concatenated, with_columns
-from cdc_assets.replay.columnar.vectors import Mask, scalar
-from cdc_assets.replay.columns import add_uses, lay_out, uses_by_position, uses_of
+from cdc_assets.replay.columnar.frames import Frame, concatenated
+from cdc_assets.replay.columnar.vectors import Mask
+from cdc_assets.replay.columns import add_uses, uses_by_position, uses_of
 from cdc_assets.replay.distinct import Sifted
 from cdc_assets.replay.findings import problem_of
 from cdc_assets.replay.fold_task import Folded, FoldTask
-from cdc_assets.replay.kept import Kept
 from cdc_assets.replay.old_images import variant_of
 from cdc_assets.replay.overflow import Changes
 from cdc_assets.replay.pieces import NO_PIECES, live_keys, pieces_of_rows, rows_of
-from cdc_assets.replay.publishing import PartTask, publish_pieces
-from cdc_assets.replay.records import INSERTS, START, Event
-from cdc_assets.replay.row_files import find_pieces, keep_pieces
+from cdc_assets.replay.records import INSERTS, Event
+from cdc_assets.replay.row_files import find_pieces
 from cdc_assets.replay.rows import Row, Table, Version
 from cdc_assets.replay.spill import spill_frame
-from cdc_assets.replay.survey import Survey
 
 _BRING_A_ROW = INSERTS | {"snapshot", "upsert"}
 
@@ -84,13 +79,14 @@ class TableFold:
         self._snapshot += snapshot
         self._changes.add(self._judged(changes))
 
-    def apply(self) -> None:
+    def apply(self) -> Frame:
+        """Returns the pieces of the rows that changed, and of those that they replace."""
         self._apply_snapshot()
         for changes in self._changes.windows():
             self._look_up(key for event in changes for key in (event.key, event.old_key))
             self._table.find_pairs(changes)
             self._apply_commits(changes)
-        self._store(self._apply_calm(self._calm) if self._calm else CalmRows())
+        return self._changed_rows(self._apply_calm(self._calm) if self._calm else CalmRows())
 
     def _note_candidates(self, events: list[Event]) -> None:
         account = self._books.account
@@ -188,24 +184,9 @@ class TableFold:
             self._earlier |= {key: rows.get(key) for key in keys}
             self._table.rows |= rows
 
-    def _store(self, calm: CalmRows) -> None:
+    def _changed_rows(self, calm: CalmRows) -> Frame:
         rows, earlier = self._table.rows, self._earlier
         new = pieces_of_rows((key, row, None) for key, row in rows.items() if row is not earlier.get(key))
         replaced = ((key, had, None) for key, had in earlier.items() if had is not None and had is not rows.get(key))
         every = [calm.rows, new, calm.replaced, pieces_of_rows(replaced, are_replaced=True)]
-        if filled := [each for each in every if len(each)]:
-            pieces = concatenated(filled)
-            if not any(shape.describes for shape in self._task.shapes.values()):
-                # A position only orders a value against a describing schema of the same commit.
-                pieces = with_columns(pieces, position=pa.repeat(scalar(START), len(pieces)))
-            self._folded.rows[self._name] = stored = keep_pieces(self._job, pieces)
-            self._publish_early(pieces, stored)
-
-    def _publish_early(self, pieces: Frame, stored: Kept) -> None:
-        """This spares reading the rows again, if the layout that the shard finds turns out to be the whole table's."""
-        task, applied = self._task, dict(self._task.earlier_uses[self._name])
-        add_uses(applied, self._books.account.applied)
-        layout, _ = lay_out(self._job, Survey(shapes=task.shapes, needs=task.needs), self._name, applied, {})
-        if not layout.valid_after:  # each shard would find another moment
-            part = publish_pieces(PartTask(self._job, self._name, layout, task.shapes, [stored]), pieces, [stored])
-            self._folded.parts[self._name] = layout, part
+        return concatenated([each for each in every if len(each)] or [NO_PIECES])
