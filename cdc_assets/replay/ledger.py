@@ -1,5 +1,6 @@
 """The ledger: one row of text for each distinct event."""
 
+import numpy as np
 import pyarrow as pa
 
 from cdc_assets.contract.reports import LEDGER_COLUMNS
@@ -21,7 +22,7 @@ _ENCODINGS = {
 def keep_ledger(job: Job, listings: list[Frame]) -> Kept:
     events = LISTINGS.join(listings)
     codes, names = encode(events["table"])
-    tables = pa.DictionaryArray.from_arrays(as_column(codes), names)
+    tables = pa.DictionaryArray.from_arrays(as_column(codes.astype(np.int32)), names)
     operations = pa.DictionaryArray.from_arrays(events["operation"], of_texts(OPERATION.words))
     columns = [tables, job.reader.spell_all(events["position"]), events["key"], operations]
     return keep_parquet(job.new_file("parquet"), pa.Table.from_arrays(columns, list(LEDGER_COLUMNS)), **_ENCODINGS)

@@ -24,7 +24,7 @@ Route = tuple[str, str, str]
 
 
 def weigh_tables(events: Frame, shapes: dict[int, Shape]) -> dict[str, int]:
-    """About the memory that folding each table's events takes. Held events, which are few, may have other shapes."""
+    """About the memory that folding each table's events takes. The shapes of held events may be missing."""
     (of_table, tables), (of_shape, numbers) = encode(events["table"]), encode(events["shape"])
     widths = np.array(
         [len(shapes[number].names) if number in shapes else 0 for number in numbers.to_pylist()], np.int64

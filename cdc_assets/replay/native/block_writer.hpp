@@ -15,8 +15,9 @@ class BlockWriter {
         : kinds_(std::move(kinds)), block_of_(block_of_row.count<int64_t>()) {
         if (arrays.size() != kinds_.size()) throw py::value_error("the columns do not fit the kinds");
         for (py::handle array : arrays) {
-            if (arrays_.emplace_back(array).size != block_of_.size())
+            if (arrays_.emplace_back(array).size != block_of_.size()) {
                 throw py::value_error("the columns differ in length");
+            }
         }
         for (size_t row = 0; row < block_of_.size(); ++row) {
             const auto block = block_of_row.item<uint64_t>(row);

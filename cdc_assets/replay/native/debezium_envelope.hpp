@@ -25,8 +25,8 @@ std::optional<Members> gathered(const Value& object) {
 // The words that say what a record is and where it comes from.
 inline bool is_steady(const Value& holder, const Value& member) {
     constexpr Text kOfSource[] = {"version", "connector", "name", "snapshot", "db", "schema", "table", "file"};
-    if (!same(holder.name, "source"))
-        return same(member.name, "op") && !same(holder.name, "before") && !same(holder.name, "after");
+    const bool is_image = same(holder.name, "before") || same(holder.name, "after");
+    if (!same(holder.name, "source")) return !is_image && same(member.name, "op");
     return std::find(std::begin(kOfSource), std::end(kOfSource), member.name) != std::end(kOfSource);
 }
 

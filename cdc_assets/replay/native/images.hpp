@@ -2,6 +2,7 @@
 #pragma once
 
 #include "image_values.hpp"
+#include "json_outline.hpp"
 #include "packing.hpp"
 #include "text_map.hpp"
 
@@ -87,6 +88,10 @@ class ImageJudge {
     static constexpr size_t kMostPlannedMembers = 20'000;
 
     ImagePlan* plan_for(const Value& image, Unlocked& unlocked) {
+        return outlined_plans_.of(image, [&] { return find_plan(image, unlocked); });
+    }
+
+    ImagePlan* find_plan(const Value& image, Unlocked& unlocked) {
         if (last_plan_ && last_plan_->is_for(image)) return last_plan_;
         names_ = "[";
         for (const Value& value : image) names_.append(names_.size() > 1 ? ",\"" : "\"").append(value.name) += '"';
@@ -192,6 +197,7 @@ class ImageJudge {
     std::vector<MemberJudge> old_key_;
     bool reads_keys_alike_;
     TextMap<ImagePlan> plans_;
+    Memo<ImagePlan*> outlined_plans_;
     ImagePlan* last_plan_ = nullptr;
     size_t planned_members_ = 0;
 

@@ -27,9 +27,9 @@ class Outline {
         }
         find_leads();
         for (Value& value : values_) {
+            if (!value.is_container()) continue;
             const char* start = value.json.data();
-            if (value.is_container())
-                containers_.push_back({&value, place_of(start), place_of(start + value.json.size())});
+            containers_.push_back({&value, place_of(start), place_of(start + value.json.size())});
         }
     }
     Outline(const Outline&) = delete;

@@ -64,14 +64,16 @@ class Ranking {
     // Each place adds the rank of its byte among those that come there, as a digit in the base of their number.
     void add_keys(const std::vector<Start>& starts) {
         std::vector<std::array<uint32_t, 256>> weights(sizeof(Start));
+        Start differing{};
         for (const Start& start : starts) {
-            for (size_t place = 0; place < sizeof(Start); ++place) weights[place][byte_at(start, place)] = 1;
+            for (size_t place = 0; place < sizeof(Start); ++place) differing[place] |= start[place] ^ starts[0][place];
         }
         std::vector<size_t> places;
         for (size_t place = 0; place < sizeof(Start); ++place) {
+            if (!differing[place]) continue;
+            for (const Start& start : starts) weights[place][byte_at(start, place)] = 1;
             uint32_t base = 0;
             for (uint32_t& weight : weights[place]) weight = std::exchange(base, base + weight);
-            if (base <= 1) continue;
             if (key_count_ * base > UINT32_MAX) break;
             for (size_t earlier : places) {
                 for (uint32_t& weight : weights[earlier]) weight *= base;

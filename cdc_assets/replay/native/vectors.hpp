@@ -37,7 +37,7 @@ inline py::tuple take_texts(py::handle given, py::handle given_indexes) {
     {
         Unlocked unlocked;
         // All the texts are found before any is copied, so that the waits for scattered places overlap.
-        std::vector<Text> texts(count + kTextsAhead);
+        std::vector<Text> texts(column.is_all_null() ? 0 : count + kTextsAhead);
         char* const bounds = offsets.extend((count + 1) * sizeof(uint32_t));
         store<uint32_t>(bounds, 0);
         uint64_t size = 0;
