@@ -51,9 +51,10 @@ class Copies(NamedTuple):
 def compare_copies(events: Frame) -> Copies:
     first = firsts(numbers(events["identity"]))
     is_later = first != np.arange(len(events))
-    columns = zip(where(events, is_later).columns, take(events, first[is_later]).columns, strict=True)
-    is_exact = is_later.copy()
-    is_exact[is_later] = np.logical_and.reduce([same(one, other) for one, other in columns])
+    later, is_exact = np.flatnonzero(is_later), is_later.copy()
+    for column in events.columns:
+        if column.null_count < len(column):
+            is_exact[later] &= same(take(column, later), take(column, first[later]))
     return Copies(is_exact, any_by(first, is_later & ~is_exact, len(events))[first])
 
 

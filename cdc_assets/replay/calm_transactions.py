@@ -101,7 +101,9 @@ class _Groups:
     def are_unambiguous(self) -> Mask:
         """Whether each group is one transaction, with a position, of which no copies disagree."""
         members, identities = self._members, numbers(self._markers["identity"])
-        is_odd = ~given(members["position"]) | ~same(members["link"], take(members["link"], self._first_copy))
+        is_odd, links = ~given(members["position"]), members["link"]
+        later = np.flatnonzero(self._first_copy != np.arange(len(members)))
+        is_odd[later] |= ~same(take(links, later), take(links, self._first_copy[later]))
         has_rivals = any_by(self._of_marker, identities != identities[self._own_row], self._count)
         marker_ranks = self._ranks[len(members) :]
         end_rank = np.append(marker_ranks, 0)[self._end_row]

@@ -48,6 +48,15 @@ def test_digests_and_ranks(monkeypatch, seed):
     assert results[0] == results[1]
 
 
+def test_digests_of_every_length(monkeypatch):
+    random = Random(0)
+    column, results = pa.array([random.randbytes(length) for length in range(2200)]), []
+    for is_compiled in (False, True):
+        use_compiled(monkeypatch, is_compiled)
+        results.append(digests([column, column]).tolist())
+    assert results[0] == results[1]
+
+
 @pytest.mark.parametrize("is_compiled", [False, True])
 @pytest.mark.parametrize("seed", seeds(20))
 def test_distinct_values_are_numbered_in_the_order_in_which_they_come(monkeypatch, seed, is_compiled):

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
-from xxhash import xxh64_intdigest
+from xxhash import xxh3_64_intdigest
 
 from cdc_assets.replay.columnar.buffers import of_built, of_bytes
 from cdc_assets.replay.compiled import compiled
@@ -246,7 +246,7 @@ def digests(columns: Sequence[pa.Array]) -> Digests:
 
 
 def _hashes(column: pa.Array, seeds: Digests) -> Digests:
-    """XXH64 of each value. Null gives its seed plus one."""
+    """XXH3 of each value. Null gives its seed plus one."""
     if column.null_count == len(column):
         return seeds + np.uint64(1)
     if native := compiled():
@@ -255,7 +255,7 @@ def _hashes(column: pa.Array, seeds: Digests) -> Digests:
     for start in range(0, len(rows), _HASHED_TOGETHER):
         some = rows[start : start + _HASHED_TOGETHER]
         values = take(column, some).cast(pa.binary()).to_pylist()
-        result[some] = np.fromiter(map(xxh64_intdigest, values, seeds[some].tolist()), np.uint64, len(some))
+        result[some] = np.fromiter(map(xxh3_64_intdigest, values, seeds[some].tolist()), np.uint64, len(some))
     return result
 
 

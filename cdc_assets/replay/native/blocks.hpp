@@ -20,13 +20,6 @@ inline std::vector<ColumnKind> column_kinds(const std::vector<size_t>& codes) {
 // Every number is moved as a whole word, whatever its width. So a block ends with one that is spare.
 constexpr size_t kWord = 8;
 
-// Compilers make one store of this.
-REPLAY_INLINE void store_word(char* at, uint64_t word) {
-    char bytes[kWord];
-    for (size_t index = 0; index < kWord; ++index) bytes[index] = static_cast<char>(word >> 8 * index);
-    std::memcpy(at, bytes, kWord);
-}
-
 // The least of some numbers, and the bytes that each takes as its distance from that.
 struct Packing {
     static constexpr size_t kSize = kWord + 1;

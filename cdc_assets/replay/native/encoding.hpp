@@ -8,15 +8,8 @@
 
 namespace replay {
 
-// Quicker than XXH64 for the usual short text, and never kept. The high bits are the well mixed ones.
-REPLAY_INLINE uint64_t table_hash(Text text) {
-    const size_t size = text.size();
-    const char* at = text.data();
-    // Without a seed, the keys of one shard would share their high bits and crowd into one part of the table.
-    if (size < 4 || size > 16) return hash_of(text, xxh::kPrime3);
-    if (size < 8) return xxh::absorbed(size, four_bytes(at) << 32 | four_bytes(at + size - 4));
-    return xxh::absorbed(xxh::absorbed(size, eight_bytes(at)), eight_bytes(at + size - 8));
-}
+// Without a seed, the keys of one shard would share their high bits and crowd into one part of the table.
+constexpr uint64_t kTableSeed = xxh::kPrime3;
 
 // `hash` takes a row that is not null, and `are_equal` two of them.
 template <typename Hash, typename Equal>
@@ -65,7 +58,7 @@ inline py::tuple encode_texts(py::handle given) {
     const Array array(given);
     const TextColumn column(array);
     return encode(
-        column, [column](size_t row) { return table_hash(column[row]); },
+        column, [column](size_t row) { return hash_of(column[row], kTableSeed); },
         [column](size_t one, size_t other) { return same(column[one], column[other]); });
 }
 
@@ -74,7 +67,7 @@ inline py::tuple encode_numbers(py::handle given) {
     const Array array(given);
     const FixedColumn column(array, 64);
     return encode(
-        column, [column](size_t row) { return xxh::absorbed(0, column.item<uint64_t>(row)); },
+        column, [column](size_t row) { return scattered(column.item<uint64_t>(row)); },
         [column](size_t one, size_t other) { return column.item<uint64_t>(one) == column.item<uint64_t>(other); });
 }
 

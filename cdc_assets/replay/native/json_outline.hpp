@@ -99,7 +99,7 @@ class Memo {
     template <typename Make>
     REPLAY_INLINE Item& of(const Value& object, Make make) {
         const uint64_t address = object.is_outlined ? reinterpret_cast<uintptr_t>(&object) : 0;
-        Entry& entry = entries_[xxh::absorbed(0, address) >> (64 - kBits)];
+        Entry& entry = entries_[scattered(address) >> (64 - kBits)];
         if (!address || entry.address != address) entry = {address, make()};
         return entry.item;
     }

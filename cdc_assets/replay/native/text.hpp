@@ -78,6 +78,13 @@ REPLAY_INLINE uint64_t four_bytes(const char* at) {
 
 REPLAY_INLINE uint64_t eight_bytes(const char* at) { return four_bytes(at) | four_bytes(at + 4) << 32; }
 
+// What `eight_bytes` reads. Compilers make one store of this.
+REPLAY_INLINE void store_word(char* at, uint64_t word) {
+    char bytes[8];
+    for (size_t index = 0; index < 8; ++index) bytes[index] = static_cast<char>(word >> 8 * index);
+    std::memcpy(at, bytes, 8);
+}
+
 REPLAY_INLINE Text between(const char* start, const char* end) { return {start, static_cast<size_t>(end - start)}; }
 
 REPLAY_INLINE bool is_digit(char c) { return c >= '0' && c <= '9'; }
