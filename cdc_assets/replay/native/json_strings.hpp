@@ -6,19 +6,9 @@
 namespace replay {
 namespace strings {
 
-constexpr uint64_t kOnes = 0x0101010101010101, kHighBits = 0x8080808080808080;
-
 // The lowest bit that is set lies in the first byte that is a quote, a backslash, a control character or not ASCII.
 REPLAY_INLINE uint64_t special_bytes(uint64_t word) {
     return (((word ^ kOnes * 0x02) - kOnes * 0x21) | ((word ^ kOnes * '\\') - kOnes) | word) & kHighBits;
-}
-
-REPLAY_INLINE size_t first_marked_byte(uint64_t marks) {
-#if defined(__GNUC__)
-    return static_cast<size_t>(__builtin_ctzll(marks)) / 8;
-#else
-    return ((marks & (0 - marks)) >> 7) * 0x0001020304050607 >> 56;
-#endif
 }
 
 REPLAY_INLINE const char* next_special(const char* at, const char* end) {

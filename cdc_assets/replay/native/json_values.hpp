@@ -51,16 +51,8 @@ namespace scalars {
 constexpr size_t kLongestNumber = 400;
 
 REPLAY_INLINE const char* digits(const char* at, const char* end) {
-    const char* start = at;
-    for (; end - at >= 8; at += 8) {
-        const uint64_t offsets = eight_bytes(at) ^ strings::kOnes * '0';
-        if (const uint64_t others = ((offsets + strings::kOnes * 0x76) | offsets) & strings::kHighBits) {
-            at += strings::first_marked_byte(others);
-            return at == start ? nullptr : at;
-        }
-    }
-    while (at < end && is_digit(*at)) ++at;
-    return at == start ? nullptr : at;
+    const char* after = end_of_digits(at, end);
+    return after == at ? nullptr : after;
 }
 
 REPLAY_INLINE const char* number(const char* at, const char* end, Kind& kind) {

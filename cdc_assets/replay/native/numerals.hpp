@@ -47,8 +47,12 @@ struct FixedPoint {
     }
 
     // The scale is at most the precision, and that is at most 38.
+    bool fits(size_t precision, size_t scale) const {
+        return fraction.size() <= scale && (whole.size() <= precision - scale || same(whole, "0"));
+    }
+
     std::optional<Wide> unscaled(size_t precision, size_t scale) const {
-        if (fraction.size() > scale || (!same(whole, "0") && whole.size() > precision - scale)) return {};
+        if (!fits(precision, scale)) return {};
         Wide number;
         for (char digit : whole) number.shift_in(10, static_cast<uint64_t>(digit - '0'));
         for (char digit : fraction) number.shift_in(10, static_cast<uint64_t>(digit - '0'));

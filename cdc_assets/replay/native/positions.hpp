@@ -15,9 +15,9 @@ inline void append_number_item(Buffer& position, Text digits) {
 // All numbers here are without leading zeros. The result lies in `position`.
 inline Text lone_number(Buffer& position, Text digits) {
     position.clear();
-    position.push('\0');
-    append_number_item(position, digits);
-    position.push('\xff');
+    char* start = position.extend(digits.size() + 3);
+    start[0] = '\0', start[1] = static_cast<char>(digits.size());
+    *copy(start + 2, digits) = '\xff';
     return position.text();
 }
 

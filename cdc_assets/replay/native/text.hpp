@@ -103,12 +103,31 @@ REPLAY_INLINE bool skip(Text& text, Text prefix) {
     return true;
 }
 
+constexpr uint64_t kOnes = 0x0101010101010101, kHighBits = 0x8080808080808080;
+
+// Of a word whose marks are high bits.
+REPLAY_INLINE size_t first_marked_byte(uint64_t marks) {
+#if defined(__GNUC__)
+    return static_cast<size_t>(__builtin_ctzll(marks)) / 8;
+#else
+    return ((marks & (0 - marks)) >> 7) * 0x0001020304050607 >> 56;
+#endif
+}
+
+REPLAY_INLINE const char* end_of_digits(const char* at, const char* end) {
+    for (; end - at >= 8; at += 8) {
+        const uint64_t offsets = eight_bytes(at) ^ kOnes * '0';
+        if (const uint64_t others = ((offsets + kOnes * 0x76) | offsets) & kHighBits)
+            return at + first_marked_byte(others);
+    }
+    while (at < end && is_digit(*at)) ++at;
+    return at;
+}
+
 // Takes the leading digits off, and returns them.
 REPLAY_INLINE Text take_digits(Text& text) {
-    size_t count = 0;
-    while (count < text.size() && is_digit(text[count])) ++count;
-    const Text digits(text.data(), count);
-    text.remove_prefix(count);
+    const Text digits = between(text.data(), end_of_digits(text.data(), text.data() + text.size()));
+    text.remove_prefix(digits.size());
     return digits;
 }
 

@@ -55,8 +55,12 @@ class ValueReader {
 
     Form form() const { return form_; }
 
-    // What `read` returns. Its length alone shows that most integers fit.
+    // What `read` returns. Most numbers need not be worked out for that, since their length shows it.
     REPLAY_INLINE bool fits(const Value& value, Cell& cell) {
+        if (form_ == Form::decimal && !value.is_container()) {
+            const auto number = FixedPoint::in(value.plain_text(unescaped_));
+            return number && number->fits(precision_, scale_);
+        }
         const bool is_short = value.kind == Kind::integer && value.json.size() <= safe_digits_ && value.json[0] != '-';
         return is_short || (value.kind == Kind::boolean && form_ == Form::boolean) || read(value, cell);
     }
