@@ -90,15 +90,16 @@ def peers(sizes: list[int]) -> None:
 
 
 def scale(sizes: list[int]) -> None:
-    row("Events", "Floor", "First run", "10,000 more", "Nothing new", "Peak MB", "Store, of the export")
+    row("Events", "Floor", "First run", "10,000 more", "Nothing new", "Peak MB", "Store", "Peak disk")
     for events in sizes:
         with export_of(events, Shape()) as folder:
             floor, first = peer(folder, "floor")[0], first_run(folder)
-            share = size_of(folder / ".cdc") / size_of(folder / "export")
+            sizes_on_disk = size_of(folder / ".cdc"), first.peak_disk_bytes
+            shares = [f"{size / size_of(folder / 'export'):.0%}" for size in sizes_on_disk]
             shutil.copytree(folder / "batch", folder / "export", dirs_exist_ok=True)
             batch, idle = measure(RUN, folder), measure(RUN, folder)
             times = (f"{cost.seconds:.1f} s" for cost in (floor, first, batch, idle))
-            row(f"{events:,}", *times, f"{max(first.peak_mb, batch.peak_mb):,.0f}", f"{share:.0%}")
+            row(f"{events:,}", *times, f"{max(first.peak_mb, batch.peak_mb):,.0f}", *shares)
 
 
 def shapes(sizes: list[int]) -> None:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import subprocess
 import time
 from collections.abc import Mapping, Sequence
@@ -18,19 +19,23 @@ class Cost(NamedTuple):
     """Of the whole process tree."""
     main_peak_mb: float
     """Of the first process alone."""
+    peak_disk_bytes: int
+    """The most that the folder's disk held beyond what it did at the start."""
 
 
 def measure(command: Sequence[str | Path], folder: Path, environment: Mapping[str, str] = {}) -> Cost:
     began, peak, main_peak = time.monotonic(), 0, 0
+    least_free = free = shutil.disk_usage(folder).free
     process = psutil.Popen(command, cwd=folder, env={**os.environ, **environment}, stdout=subprocess.DEVNULL)
     while process.poll() is None:
         with contextlib.suppress(psutil.Error):
             sizes = [each.memory_info().rss for each in (process, *process.children(recursive=True))]
             peak, main_peak = max(peak, sum(sizes)), max(main_peak, sizes[0])
+        least_free = min(least_free, shutil.disk_usage(folder).free)
         time.sleep(0.05)
     if process.returncode:
         raise SystemExit(f"{command} exited with {process.returncode}")
-    return Cost(time.monotonic() - began, peak / 2**20, main_peak / 2**20)
+    return Cost(time.monotonic() - began, peak / 2**20, main_peak / 2**20, free - least_free)
 
 
 def wrong_rows(folder: Path, tables: Mapping[str, Sequence[Path]]) -> int:
