@@ -3,13 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
 
 from cdc_assets.contract.reasons import Reason
 from cdc_assets.contract.reports import Problem
 from cdc_assets.replay.findings import problem_of
 from cdc_assets.replay.job import Job, least
-from cdc_assets.replay.old_images import variant_of
 from cdc_assets.replay.records import DELETES, Event, Shape
 
 _FRAMINGS = ("framed", "alone", "loose")
@@ -49,7 +47,9 @@ def _own_problem(job: Job, event: Event) -> Problem:
 
 
 def _sift_crowd(job: Job, crowd: list[Event], shapes: dict[int, Shape], is_load: bool, sifted: Sifted) -> None:
-    digest = partial(variant_of, job, shapes)
+    def digest(event: Event) -> str:
+        return job.reader.variant(event, shapes.get(event.shape))
+
     identities: defaultdict[str, list[Event]] = defaultdict(list)
     for event in crowd:
         identities[event.operation].append(event)
@@ -81,7 +81,7 @@ def _by_content(copies: list[Event], digest: Callable[[Event], str]) -> list[lis
         return [copies]
     by_bytes: defaultdict[object, list[Event]] = defaultdict(list)
     for event in copies:
-        by_bytes[event.transaction, event.shape, event.old_digest, event.after].append(event)
+        by_bytes[event.transaction, event.shape, event.before, event.after].append(event)
     if len(by_bytes) == 1:
         return [copies]
     by_value: defaultdict[str, list[Event]] = defaultdict(list)

@@ -13,7 +13,6 @@ from cdc_assets.replay.fold_task import Folded, FoldTask
 from cdc_assets.replay.forms import EVENTS, LISTINGS, OPERATION
 from cdc_assets.replay.job import greatest
 from cdc_assets.replay.ledger import keep_ledger
-from cdc_assets.replay.old_images import OldImageWanted
 from cdc_assets.replay.overflow import fits_in_one_lot, in_lots
 from cdc_assets.replay.records import START, Position
 from cdc_assets.replay.shuffle import Shard
@@ -25,12 +24,9 @@ FEW_EVENTS = 400
 
 
 @without_cycle_search()
-def fold_shard(task: FoldTask) -> Folded | OldImageWanted:
+def fold_shard(task: FoldTask) -> Folded:
     folded = Folded()
-    try:
-        changed = _fold(task, folded)
-    except OldImageWanted as wanted:
-        return wanted  # a raised one would fail a cluster's whole job
+    changed = _fold(task, folded)
     for table, pieces in changed.items():  # only now, so that the events have left the memory
         store_rows(task, table, pieces, folded)
     return folded

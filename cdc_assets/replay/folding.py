@@ -12,7 +12,6 @@ from cdc_assets.replay.findings import AT_BOOTSTRAP, Finding
 from cdc_assets.replay.fold import fold_shard
 from cdc_assets.replay.fold_task import Folded, FoldTask
 from cdc_assets.replay.job import Job, Redo
-from cdc_assets.replay.old_images import OldImageWanted
 from cdc_assets.replay.ordering import Ordering
 from cdc_assets.replay.plan import Plan
 from cdc_assets.replay.points import NEVER, Point
@@ -53,9 +52,7 @@ class Folding:
                     due.append(replace(template, shard=shard, plans=wanted, earlier_rows=rows, earlier_uses=uses))
             if not due:
                 return folds, plans
-            for task, folded in zip(due, list(self.workers.map(fold_shard, due)), strict=True):
-                if isinstance(folded, OldImageWanted):
-                    raise folded
+            for task, folded in zip(due, self.workers.map(fold_shard, due), strict=True):
                 done[task.shard] = task.plans, folded
 
     def _plan(self, folds: list[Folded]) -> dict[str, Plan]:

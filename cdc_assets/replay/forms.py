@@ -13,7 +13,7 @@ COUNTS = Packed(tuple[tuple[str, int], ...], None)
 _FIELDS: dict[str, Field | Choice | Packed] = {
     **dict.fromkeys(["table", "key", "transaction", "old_key", "variant", "fault", "subject", "series"], TEXT),
     **dict.fromkeys(["position", "link", "before", "after", "commit", "fallback"], BYTES),
-    **dict.fromkeys(["time", "shape", "at_least", "identity", "old_digest", "total", "number"], NUMBER),
+    **dict.fromkeys(["time", "shape", "at_least", "identity", "total", "number"], NUMBER),
     **dict.fromkeys(["interleaved", "is_end", "needs_begin", "implied"], FLAG),
     "operation": OPERATION,
     "framing": FRAMING,

@@ -30,7 +30,6 @@ from cdc_assets.replay.columnar.vectors import (
 from cdc_assets.replay.forms import EVENTS, MARKERS, OPERATION
 from cdc_assets.replay.job import Job, Redo, add_counts, slots_of
 from cdc_assets.replay.kept import Kept
-from cdc_assets.replay.old_images import with_old_digests, without_old_images
 from cdc_assets.replay.points import Point, all_at
 from cdc_assets.replay.records import Batch, Event, Marker
 from cdc_assets.replay.seen import (
@@ -86,11 +85,6 @@ class IntakeTask:
     shard_count: int
     past: Past | None
     takes_held: bool
-
-    @property
-    def drops_old_images(self) -> bool:
-        """A later batch, or a small export, would gain too little to be worth the risk of starting over."""
-        return self.past is None and self.shard_count > 1 and not self.job.keeps_old_images
 
 
 @dataclass
@@ -200,7 +194,7 @@ class _Taker:
     def _take_waiting(self) -> None:
         events, markers = self._waiting.frames()
         self._waiting = _Waiting()
-        events, markers = identify_events(with_old_digests(events)), identify_markers(markers)
+        events, markers = identify_events(events), identify_markers(markers)
         self._intake.survey.has_end_marker |= bool(flags(markers["is_end"]).any())
         if (is_implied := flags(markers["implied"])).any():  # every row may imply the same one
             markers = where(markers, ~is_implied | (firsts(numbers(markers["identity"])) == np.arange(len(markers))))
@@ -241,8 +235,6 @@ class _Taker:
     def _spill(self, events: Frame, markers: Frame) -> None:
         if (is_snapshot := OPERATION.among(events["operation"], ["snapshot"])).any():
             self._intake.survey.note_snapshot_rows(events, is_snapshot, self._job.reader)
-        if self._task.drops_old_images:
-            events = without_old_images(events)
         add_counts(self._intake.weights, weigh_tables(events, self._intake.survey.shapes))
         self._events.deal(events, self._shards(events, is_snapshot))
         self._markers.deal(markers, self._shards(markers, np.zeros(len(markers), np.bool_)))

@@ -36,11 +36,9 @@ class Job:
     folder: Path
     read_together: Sequence[KeptFile] = ()
     """All of the files, if how one of them reads depends on the others."""
-    keeps_old_images: bool = False
-    """However large the intake is. See `old_images`."""
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Job, (self.rules, self.folder, self.read_together, self.keeps_old_images)
+        return Job, (self.rules, self.folder, self.read_together)
 
     @cached_property
     def reader(self) -> Reader:

@@ -60,8 +60,6 @@ class Event(Struct, array_like=True, gc=False):
     """Left for the replay to fill in. It stays empty for a change with neither a position nor an end marker."""
     identity: int = 0
     """Left for the replay to fill in: a digest of the identity."""
-    old_digest: int = 0
-    """Left for the replay to fill in: a digest of the bytes of `before`, which may then go. 0 if there are none."""
 
 
 class Member(Struct, gc=False):

@@ -4,7 +4,6 @@ import contextlib
 import logging
 import shutil
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -15,7 +14,6 @@ from cdc_assets.contract.work import KeptFile, Workers
 from cdc_assets.replay.advance import Advance
 from cdc_assets.replay.compaction import compact
 from cdc_assets.replay.job import Job, Redo
-from cdc_assets.replay.old_images import OldImageWanted
 from cdc_assets.replay.points import NEVER
 from cdc_assets.replay.records import Position
 from cdc_assets.replay.reporting import empty_stopped_tables, report
@@ -39,16 +37,6 @@ def replay(
     job = Job(rules, folder.absolute(), files if has_delta_log else ())
     folder.mkdir(parents=True, exist_ok=True)
     saved = None if full or has_delta_log or as_of is not None else load_state(job)
-    try:
-        return _replay(job, files, saved, workers, as_of)
-    except OldImageWanted:
-        _log.info("The replay starts from the first record, because copies of an event differ.")
-    return _replay(replace(job, keeps_old_images=True), files, None, workers, as_of)
-
-
-def _replay(
-    job: Job, files: Sequence[KeptFile], saved: State | None, workers: Workers, as_of: str | datetime | None
-) -> Outcome:
     sweep(job, saved.kept_files() if saved else ())
     job.scratch.mkdir(exist_ok=True)
     try:
@@ -60,7 +48,7 @@ def _replay(
             beginning = Advance(job, shown, workers).run(files, may_hold=False, as_of=_cutoff(job, as_of))
     finally:
         shutil.rmtree(job.scratch, ignore_errors=True)
-    if job.rules.rules.block == "publish_nothing":
+    if rules.rules.block == "publish_nothing":
         empty_stopped_tables(job, shown := shown.copy(), workers)
     sweep(job, [*settled.kept_files(), *shown.kept_files()])
     return report(job, shown, beginning)

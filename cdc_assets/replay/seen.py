@@ -20,8 +20,7 @@ Prints = Digests
 _PRINT = np.dtype("<u8")
 _CONTENT_MASK = np.uint64(2**24 - 1)
 _IDENTITY = ["table", "operation", "position", "key", "variant"]
-_CONTENT = [name for name in EVENTS.schema.names if name not in (*_IDENTITY, "identity", "commit", "before")]
-"""`old_digest` stands for the old image."""
+_CONTENT = [name for name in EVENTS.schema.names if name not in (*_IDENTITY, "identity", "commit")]
 
 
 def identify_events(events: Frame) -> Frame:

@@ -1,7 +1,6 @@
 """Folds the events of one table in one shard: screens them, and applies them a commit at a time."""
 
 from collections.abc import Iterable
-from functools import partial
 from itertools import groupby
 from operator import attrgetter
 
@@ -20,7 +19,6 @@ from cdc_assets.replay.columns import add_uses, uses_by_position, uses_of
 from cdc_assets.replay.distinct import Sifted
 from cdc_assets.replay.findings import problem_of
 from cdc_assets.replay.fold_task import Folded, FoldTask
-from cdc_assets.replay.old_images import variant_of
 from cdc_assets.replay.overflow import Changes
 from cdc_assets.replay.pieces import NO_PIECES, live_keys, pieces_of_rows, rows_of
 from cdc_assets.replay.records import INSERTS, Event
@@ -66,8 +64,7 @@ class TableFold:
         job, books, account = self._job, self._books, self._books.account
         self._folded.findings += [books.refuse(event, problem) for event, problem in sifted.faulty]
         add_uses(account.sound, uses_by_position(sifted.clear + sifted.ambiguous))
-        digest = partial(variant_of, job, self._task.shapes)
-        chosen = candidates.choose_candidates(self._name, sifted.clear, self._task.beginning, digest)
+        chosen = candidates.choose_candidates(self._name, sifted.clear, self._task.beginning, self._digest)
         for disposition, events in chosen.passed_over.items():
             books.count(disposition, events)
         if chosen.has_second_load:
@@ -94,6 +91,9 @@ class TableFold:
         if candidates.needs_precedent(self._job):
             add_uses(account.candidates, uses_of(events))
             add_uses(account.inserted, uses_of([event for event in events if event.operation in _BRING_A_ROW]))
+
+    def _digest(self, event: Event) -> str:
+        return self._job.reader.variant(event, self._task.shapes.get(event.shape))
 
     def _permitted(self, events: list[Event]) -> list[Event]:
         permitted = []

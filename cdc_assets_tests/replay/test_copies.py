@@ -1,4 +1,4 @@
-"""A large first run leaves old images out, and starts over with them only if copies of an event differ."""
+"""Copies of an event are compared by value, old images included, however the export is sharded or split."""
 
 import logging
 
@@ -38,31 +38,24 @@ def later(event):
     return event | {"source": event["source"] | {"ts_ms": event["source"]["ts_ms"] + 1}}
 
 
-def test_copies_with_the_same_images_need_none(replayer, records, caplog):
-    replayer.deliver([*records, records[-2], later(records[-2])])
-    assert run_as_if_large(replayer) == replayer.afresh()
-    assert restarts(caplog) == []
-
-
 @pytest.mark.parametrize(
     ("change", "reasons"),
     [
+        ({}, set()),
         ({"before": OLD | {"v": "other"}}, {"conflicting_copy"}),
         ({"after": OLD | {"v": "other"}}, {"conflicting_copy"}),
         ({"before": dict(reversed(OLD.items()))}, set()),
     ],
 )
-def test_copies_that_differ_are_compared_by_value(replayer, records, caplog, change, reasons):
-    found = run_as_if_large(replayer.deliver([*records, records[-2] | change]))
+def test_copies_are_compared_by_value(replayer, records, change, reasons):
+    found = run_as_if_large(replayer.deliver([*records, later(records[-2]) | change]))
     assert found == replayer.afresh()
     assert {problem.reason for problem in found["problems"]} == reasons
-    [said] = restarts(caplog)
-    assert "copies of an event differ" in said
 
 
-@pytest.mark.parametrize(("change", "restart_count"), [({}, 0), ({"before": OLD | {"v": "other"}}, 1)])
-def test_a_held_event_meets_its_copy_in_a_later_run(replayer, records, caplog, change, restart_count):
+@pytest.mark.parametrize("change", [{}, {"before": OLD | {"v": "other"}}])
+def test_a_held_event_meets_its_copy_in_a_later_run(replayer, records, caplog, change):
     run_as_if_large(replayer.deliver(records[:-1]))
     replayer.deliver([later(records[-2]) | change, records[-1]])
     assert run_as_if_large(replayer) == replayer.afresh()
-    assert len(restarts(caplog)) == restart_count
+    assert restarts(caplog) == []
