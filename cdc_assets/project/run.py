@@ -76,6 +76,7 @@ class Run:
             engine.workers,
             full=engine.full,
             as_of=engine.as_of,
+            observer=self.observer,
         )
         save_record(saved, _Expectation(self.inputs.fingerprint, outcome), self.store.root)
         return outcome

@@ -59,7 +59,7 @@ class Advance:
     def _take_in(self, files: Sequence[KeptFile]) -> None:
         state, total = self._state, self._intake
         past = None if self._is_first else Past(state.course.frontier, list(state.seen), state.held)
-        settled_on = self._premises()
+        mark_count, expects_ends = self._snapshot_mark_count(), self._expects_end_markers()
         tasks = plan_intake(self._job, files, past)
         for intake in list(self._workers.map(take_in, tasks)):
             if isinstance(intake, Redo):
@@ -70,15 +70,18 @@ class Advance:
             total.markers += intake.markers
             total.size += intake.size
             add_counts(total.weights, intake.weights)
-        if past and self._premises() != settled_on:
-            raise Redo("a snapshot mark, or the first end marker, came")
+        if past and self._snapshot_mark_count() != mark_count:
+            raise Redo("the batch marks the start or the end of a snapshot")
+        if past and self._expects_end_markers() != expects_ends:
+            raise Redo("the batch has the export's first marker of a transaction's end")
         state.files |= set(map(name_of, files))
         self._shard_count = tasks[0].shard_count if tasks else 1
 
-    def _premises(self) -> tuple[int, bool]:
-        survey = self._state.survey
-        marks = sum(len(snapshot.marks) for snapshot in survey.snapshots.values())
-        return marks, survey.has_end_marker or self._job.proves_completeness
+    def _snapshot_mark_count(self) -> int:
+        return sum(len(snapshot.marks) for snapshot in self._state.survey.snapshots.values())
+
+    def _expects_end_markers(self) -> bool:
+        return self._state.survey.has_end_marker or self._job.proves_completeness
 
     def _cutoff(self, as_of: Position | int | None, spread: dict[str, range]) -> Point:
         if not isinstance(as_of, int):
@@ -99,7 +102,7 @@ class Advance:
         ordering = Ordering(template, intake.size, self._state, self._workers)
         ordering.run(may_hold)
         if min(assembly.first_commit for assembly in ordering.assemblies) <= self._state.course.frontier:
-            raise Redo("a transaction commits among the settled ones")
+            raise Redo("a new transaction belongs before the last one of an earlier batch")
         return ordering
 
     def _correct_snapshot_times(self, folds: list[Folded]) -> bool:
@@ -118,7 +121,7 @@ class Advance:
         state = self._state
         stops = {table: plan.unapplied.stop for table, plan in plans.items()}
         if any(stop <= state.course.frontier and stop != state.stops[table] for table, stop in stops.items()):
-            raise Redo("a table stops among the settled transactions")
+            raise Redo("a table is now blocked at a transaction of an earlier batch")
         state.stops, state.series, state.held = stops, ordering.series, Held()
         state.unjudged_from = {table: plan.unjudged.stop for table, plan in plans.items()}
         state.findings.update(ordering.findings)
@@ -157,7 +160,7 @@ class Advance:
             stack = state.stacks.get(table)
             if stack is None or not stack.layout.is_same(layout):
                 if stack and stack.ended:
-                    raise Redo("the columns of a table with history changed")
+                    raise Redo(f"the columns of {table}, which keeps history, have changed")
                 state.stacks[table] = Stack(layout)
                 if stack and stack.row_files:
                     tasks += [empty, *merging(empty, stack.row_files + [fold.rows[table] for fold in changed])]

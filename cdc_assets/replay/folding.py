@@ -90,5 +90,5 @@ class Folding:
         precedent.shortages = account.supply.shortages()
         was_allowed = candidates.allowed_columns(job, table, earlier.inserted, shapes)
         if earlier.candidates and precedent.allowed not in (None, was_allowed):
-            raise Redo("a table's first insert came after other changes")
+            raise Redo(f"a new insert decides which columns the earlier changes of {table} may have")
         return precedent

@@ -217,7 +217,7 @@ class _Taker:
         self._refuse_settled_identities(past, events, prints)
         settled_ids = where(ids, is_old_id & ~found_in(ids, of_texts(list(past.held.ids))))
         if found_in(_ids_in(events, markers), settled_ids).any():
-            raise Redo("a record has the id of a settled transaction")
+            raise Redo("a new record belongs to a transaction of an earlier batch")
         return events, prints, markers
 
     def _count_repeats(self, events: Frame, markers: Frame) -> None:
@@ -226,11 +226,15 @@ class _Taker:
         self._intake.survey.count(None, "repeat", int((~flags(markers["implied"])).sum()))
 
     def _refuse_settled_identities(self, past: Past, events: Frame, prints: Prints) -> None:
-        if events["position"].null_count or OPERATION.among(events["operation"], ["snapshot", "truncate"]).any():
-            raise Redo("a snapshot row, a truncate or an event without a position came")
+        if OPERATION.among(events["operation"], ["snapshot"]).any():
+            raise Redo("the batch has new snapshot rows")
+        if OPERATION.among(events["operation"], ["truncate"]).any():
+            raise Redo("the batch truncates a table")
+        if events["position"].null_count:
+            raise Redo("a new event has no log position")
         is_early = ~above(all_at(events["position"]), past.frontier)
         if Seen(self._job, past.seen).has_other_copy(prints[is_early]):
-            raise Redo("an event may conflict with a settled one")
+            raise Redo("a new event may conflict with its copy in an earlier batch")
 
     def _spill(self, events: Frame, markers: Frame) -> None:
         if (is_snapshot := OPERATION.among(events["operation"], ["snapshot"])).any():

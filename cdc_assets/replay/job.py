@@ -27,7 +27,7 @@ SLOTS = 2**32
 
 
 class Redo(Exception):
-    """New records reach back into what is settled, so the replay must start from the first record."""
+    """What is settled no longer holds, so the replay must start from the first record. The user is told the reason."""
 
 
 @dataclass(frozen=True)

@@ -86,7 +86,7 @@ class Ordering:
             return []
         [result] = self.workers.map(place_in_series, [SeriesTask(self.template.job, numbered, self.state.series)])
         if result.reaches_back:
-            raise Redo("a GTID came after a greater one")
+            raise Redo("a new transaction's GTID is not above those of earlier batches")
         self.series = result.series
         return result.neighbours
 
@@ -99,7 +99,7 @@ class Ordering:
         tasks = [(links, ends, shards) for shards in searched if links]
         for link in set[bytes]().union(*self.workers.map(find_gaps, tasks)) - {self.state.course.last_end}:
             if link < self.state.course.last_end:
-                raise Redo("a link names an old commit")
+                raise Redo("a new event names an older commit than the last as the one before it")
             self.findings.append(Finding(Problem(Reason.GAP_IN_LOG.value, position=job.spell(link)), at(link)))
         lists_gaps = job.proves_completeness or self.state.survey.has_end_marker
         lowest = min(beginning.boundaries.values())

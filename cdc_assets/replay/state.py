@@ -1,6 +1,7 @@
 """What the replay has settled so far, and how that is saved, checked and found again."""
 
 import hashlib
+import io
 import shutil
 from collections.abc import Iterable, Iterator
 from functools import cache
@@ -9,12 +10,13 @@ from pathlib import Path
 from msgspec import Struct, field, msgpack
 
 from cdc_assets.contract.disk import sync, write_atomically
+from cdc_assets.contract.observer import Observer
 from cdc_assets.contract.rules import Rules
 from cdc_assets.contract.work import KeptFile
 from cdc_assets.replay.account import Account
 from cdc_assets.replay.findings import Finding
 from cdc_assets.replay.intake import Held
-from cdc_assets.replay.job import Job
+from cdc_assets.replay.job import Job, Redo
 from cdc_assets.replay.kept import Kept
 from cdc_assets.replay.layers import Stack
 from cdc_assets.replay.points import Point
@@ -23,6 +25,11 @@ from cdc_assets.replay.timeline import Course, Reach, Series
 
 _STATE_FILE = "state"
 _DIGEST_BYTES = 32
+
+
+class _Damaged(Exception):
+    def __init__(self, path: Path) -> None:
+        self.path = path
 
 
 class State(Struct):
@@ -58,22 +65,22 @@ def name_of(file: KeptFile) -> tuple[int, str, bool]:
 
 
 def save_state(job: Job, state: State) -> None:
-    body = msgpack.encode(state)
     sync(job.folder)
-    write_atomically(job.folder / _STATE_FILE, _seal(job.rules, body) + body)
+    _write(job, _code_digest() + _rules_digest(job.rules) + msgpack.encode(state))
 
 
-def load_state(job: Job) -> State | None:
-    """None if there is none, if it or one of its files is damaged, or if other rules or other code made it."""
+def forget_state(job: Job) -> None:
+    """Leave a blank, before any other file is removed or written. Then no killed run can look like damage."""
+    _write(job, b"")
+
+
+def load_state(job: Job, observer: Observer) -> State | None:
+    """None if there is none, or after a warning of damage. Raises Redo if other code or other rules made it."""
     try:
-        data = (job.folder / _STATE_FILE).read_bytes()
-    except FileNotFoundError:
+        return _load(job)
+    except _Damaged as damage:
+        observer.warn(f"{damage.path} was damaged, and is rebuilt from the kept files.")
         return None
-    seal, body = data[:_DIGEST_BYTES], data[_DIGEST_BYTES:]
-    if seal != _seal(job.rules, body):
-        return None
-    state = msgpack.decode(body, type=State)
-    return state if all(file.is_intact(job.folder) for file in state.kept_files()) else None
 
 
 def sweep(job: Job, wanted: Iterable[Kept]) -> None:
@@ -85,10 +92,43 @@ def sweep(job: Job, wanted: Iterable[Kept]) -> None:
             path.unlink()
 
 
-def _seal(rules: Rules, body: bytes) -> bytes:
+def _load(job: Job) -> State | None:
+    if not (content := _read(job)):
+        return None
+    fields = io.BytesIO(content)
+    if fields.read(_DIGEST_BYTES) != _code_digest():
+        raise Redo("another version of cdc-assets made the last run")
+    if fields.read(_DIGEST_BYTES) != _rules_digest(job.rules):
+        raise Redo("the rules have changed")
+    state = msgpack.decode(fields.read(), type=State)
+    for file in state.kept_files():
+        if not file.is_intact(job.folder):
+            raise _Damaged(job.folder / file.name)
+    return state
+
+
+def _write(job: Job, content: bytes) -> None:
+    write_atomically(job.folder / _STATE_FILE, hashlib.sha256(content).digest() + content)
+
+
+def _read(job: Job) -> bytes:
+    path = job.folder / _STATE_FILE
+    try:
+        data = path.read_bytes()
+    except FileNotFoundError:
+        if any(job.folder.glob("*.parquet")):  # every state has a ledger
+            raise _Damaged(path) from None
+        return b""
+    checksum, content = data[:_DIGEST_BYTES], data[_DIGEST_BYTES:]
+    if checksum != hashlib.sha256(content).digest():
+        raise _Damaged(path)
+    return content
+
+
+def _rules_digest(rules: Rules) -> bytes:
     that_matter = {"export", "tables", "rules", "audit_columns", "waivers", "limits"}
     settings = rules.model_dump_json(include=that_matter, exclude={"export": {"location", "include", "exclude"}})
-    return hashlib.sha256(_code_digest() + settings.encode() + body).digest()
+    return hashlib.sha256(settings.encode()).digest()
 
 
 @cache

@@ -1,27 +1,35 @@
 """Drive the replay alone, without a store or the engine."""
 
 import hashlib
-import logging
 from collections import Counter
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import zstandard
 
+from cdc_assets.contract.observer import Observer
 from cdc_assets.contract.rules import Rules
 from cdc_assets.contract.work import InlineWorkers, KeptFile
 from cdc_assets.replay.run import replay
 from cdc_assets_tests.support.workspace import as_line
 
 
-class Replayer:
+class Replayer(Observer):
+    """It keeps the notes and the warnings of all its runs."""
+
     def __init__(self, folder, rules):
         self.rules = rules
-        self.files = []
+        self.files, self.notes, self.warnings = [], [], []
         self.folder = folder / "replay"
         self.workers = InlineWorkers()
         self._blobs = folder / "blobs"
         self._blobs.mkdir(parents=True)
+
+    def note(self, message):
+        self.notes.append(message)
+
+    def warn(self, message):
+        self.warnings.append(message)
 
     def deliver(self, records):
         return self.keep(f"{len(self.files)}.jsonl", b"".join(as_line(record) + b"\n" for record in records))
@@ -34,7 +42,8 @@ class Replayer:
         return self
 
     def run(self, folder=None, **options):
-        return replay(self.files, Rules.model_validate(self.rules), folder or self.folder, self.workers, **options)
+        rules = Rules.model_validate(self.rules)
+        return replay(self.files, rules, folder or self.folder, self.workers, observer=self, **options)
 
     def afresh(self, **options):
         """The outcome of a full run in another folder, as `facts` gives it."""
@@ -70,8 +79,3 @@ def facts(outcome):
     history = {f"history of {name}": rows_of(rows) for name, rows in outcome.history.items()}
     reports = {name: getattr(outcome, name) for name in ("table_state", "problems", "accounting")}
     return reports | tables | history | {"ledger": rows_of(outcome.ledger)}
-
-
-def restarts(caplog):
-    """The causes for which runs gave up their saved state."""
-    return [record.getMessage() for record in caplog.records if record.levelno == logging.INFO]

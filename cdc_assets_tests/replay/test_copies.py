@@ -1,11 +1,9 @@
 """Copies of an event are compared by value, old images included, however the export is sharded or split."""
 
-import logging
-
 import pytest
 
 from cdc_assets.replay import advance, intake
-from cdc_assets_tests.replay.replayer import Replayer, facts, restarts
+from cdc_assets_tests.replay.replayer import Replayer, facts
 from cdc_assets_tests.support import Log, insert, rules_for, update
 
 OLD = {"id": 1, "v": "old"}
@@ -21,8 +19,7 @@ def records():
 
 
 @pytest.fixture
-def replayer(tmp_path, caplog, monkeypatch):
-    caplog.set_level(logging.INFO, "cdc_assets.replay")
+def replayer(tmp_path, monkeypatch):
     monkeypatch.setattr(advance, "FEW_RECORDS", 0)
     return Replayer(tmp_path, rules_for("a"))
 
@@ -54,8 +51,8 @@ def test_copies_are_compared_by_value(replayer, records, change, reasons):
 
 
 @pytest.mark.parametrize("change", [{}, {"before": OLD | {"v": "other"}}])
-def test_a_held_event_meets_its_copy_in_a_later_run(replayer, records, caplog, change):
+def test_a_held_event_meets_its_copy_in_a_later_run(replayer, records, change):
     run_as_if_large(replayer.deliver(records[:-1]))
     replayer.deliver([later(records[-2]) | change, records[-1]])
     assert run_as_if_large(replayer) == replayer.afresh()
-    assert restarts(caplog) == []
+    assert replayer.notes == []

@@ -1,13 +1,20 @@
 """What the replay keeps between runs: when it goes on from there, how large it gets, and what damage does."""
 
-import logging
+import contextlib
 import os
 import pickle
+import shutil
+from datetime import UTC, datetime
+from itertools import count
+from pathlib import Path
 
 import pytest
 
+from cdc_assets.contract import disk
+from cdc_assets.contract.rules import Rules
 from cdc_assets.replay import advance, compaction, kept, state
-from cdc_assets_tests.replay.replayer import Replayer, facts, restarts
+from cdc_assets.replay.job import Job
+from cdc_assets_tests.replay.replayer import Replayer, facts
 from cdc_assets_tests.support import UNAVAILABLE, Log, delete, insert, key_change, rules_for, truncate, update
 
 
@@ -17,9 +24,8 @@ def log():
 
 
 @pytest.fixture
-def replayer(tmp_path, log, caplog, monkeypatch):
+def replayer(tmp_path, log, monkeypatch):
     """It has run once, over rows 1 to 3 of table a. Its first file holds their transaction."""
-    caplog.set_level(logging.INFO, "cdc_assets.replay")
     monkeypatch.setattr(advance, "FEW_RECORDS", 0)
     rules = rules_for("a", "b")
     rules["tables"]["public.a"]["history"] = True
@@ -29,7 +35,7 @@ def replayer(tmp_path, log, caplog, monkeypatch):
     return replayer
 
 
-def assert_goes_on(replayer, caplog):
+def assert_goes_on(replayer):
     """The run needs none of the files that an earlier one read."""
     expected = replayer.afresh()
     hidden = [file.blob for file in replayer.files[:-1]]
@@ -38,51 +44,51 @@ def assert_goes_on(replayer, caplog):
     outcome = replayer.run()
     for blob in hidden:
         blob.with_suffix(".hidden").rename(blob)
-    assert restarts(caplog) == []
+    assert replayer.notes == replayer.warnings == []
     assert facts(outcome) == expected
     return outcome
 
 
-def test_a_batch_adds_and_removes_rows_and_leaves_earlier_files_alone(replayer, log, caplog):
+def test_a_batch_adds_and_removes_rows_and_leaves_earlier_files_alone(replayer, log):
     before = replayer.run().tables["public.a"]
     moved = key_change("a", {"id": 2}, {"id": 4, "v": "moved", "big": UNAVAILABLE})
     replayer.deliver(log.commit(update("a", id=1, v="new", big=UNAVAILABLE), moved, delete("a", id=3)))
-    after = assert_goes_on(replayer, caplog).tables["public.a"]
+    after = assert_goes_on(replayer).tables["public.a"]
     assert set(before.files) < set(after.files) and after.removed
 
 
-def test_an_unavailable_column_must_be_given_in_this_run_or_an_earlier_one(replayer, log, caplog):
-    assert_goes_on(replayer.deliver(log.commit(insert("a", id=4, v="x", big="y", added="z"))), caplog)
-    outcome = assert_goes_on(replayer.deliver(log.commit(update("a", id=1, added=UNAVAILABLE))), caplog)
+def test_an_unavailable_column_must_be_given_in_this_run_or_an_earlier_one(replayer, log):
+    assert_goes_on(replayer.deliver(log.commit(insert("a", id=4, v="x", big="y", added="z"))))
+    outcome = assert_goes_on(replayer.deliver(log.commit(update("a", id=1, added=UNAVAILABLE))))
     assert outcome.problems == []
-    outcome = assert_goes_on(replayer.deliver(log.commit(update("a", id=1, unseen=UNAVAILABLE))), caplog)
+    outcome = assert_goes_on(replayer.deliver(log.commit(update("a", id=1, unseen=UNAVAILABLE))))
     assert [problem.reason for problem in outcome.problems] == ["unavailable_value"]
 
 
-def test_repeats_of_settled_records_are_counted_without_reading_those(replayer, log, caplog):
-    outcome = assert_goes_on(replayer.deliver(replayer.first + log.commit(insert("b", id=1))), caplog)
+def test_repeats_of_settled_records_are_counted_without_reading_those(replayer, log):
+    outcome = assert_goes_on(replayer.deliver(replayer.first + log.commit(insert("b", id=1))))
     assert sum(tally.record_count for tally in outcome.accounting if tally.disposition == "repeat") == 5
 
 
-def test_an_export_may_end_anywhere_in_a_transaction(replayer, log, caplog):
+def test_an_export_may_end_anywhere_in_a_transaction(replayer, log):
     records = log.commit(update("a", id=1, v="x", big="y"), insert("b", id=1)) + log.commit(delete("a", id=2))
     statuses = []
     for record in records:
-        statuses.append(assert_goes_on(replayer.deliver([record]), caplog).table_state[0].status)
+        statuses.append(assert_goes_on(replayer.deliver([record])).table_state[0].status)
     assert statuses == ["complete", "blocked", "blocked", "complete", "complete", "blocked", "complete"]
 
 
-def test_topics_may_arrive_one_after_another(replayer, log, caplog):
+def test_topics_may_arrive_one_after_another(replayer, log):
     records = [r for n in (5, 6, 7) for r in log.commit(insert("a", id=n, v="x", big="y"), insert("b", id=n))]
     for topic in ("a", None, "b"):
         replayer.deliver([record for record in records if record.get("source", {}).get("table") == topic])
-        outcome = assert_goes_on(replayer, caplog)
+        outcome = assert_goes_on(replayer)
     assert [(each.status, each.row_count) for each in outcome.table_state] == [("complete", 6), ("complete", 3)]
 
 
-def test_a_blocked_table_does_not_make_later_runs_start_over(replayer, log, caplog):
-    assert_goes_on(replayer.deliver(log.commit(update("a", id=9, v="x", big="y"))), caplog)
-    outcome = assert_goes_on(replayer.deliver(log.commit(delete("a", id=1), insert("b", id=1))), caplog)
+def test_a_blocked_table_does_not_make_later_runs_start_over(replayer, log):
+    assert_goes_on(replayer.deliver(log.commit(update("a", id=9, v="x", big="y"))))
+    outcome = assert_goes_on(replayer.deliver(log.commit(delete("a", id=1), insert("b", id=1))))
     assert [(each.status, each.row_count) for each in outcome.table_state] == [("blocked", 3), ("complete", 1)]
 
 
@@ -94,14 +100,14 @@ def _rival(first, **changes):
     ("late", "cause"),
     [
         (lambda log, first: _rival(first, after={"id": 1, "v": "other"}), "conflict"),
-        (lambda log, first: log.begin(1).write(insert("b", id=1)).commit(), "id of a settled transaction"),
+        (lambda log, first: log.begin(1).write(insert("b", id=1)).commit(), "transaction of an earlier batch"),
         (lambda log, first: log.commit(truncate("a")), "truncate"),
         (lambda log, first: log.snapshot({"a": [{"id": 7}]}), "snapshot"),
     ],
 )
-def test_a_batch_that_reaches_back_starts_over(replayer, log, caplog, late, cause):
+def test_a_batch_that_reaches_back_starts_over(replayer, log, late, cause):
     assert facts(replayer.deliver(late(log, replayer.first)).run()) == replayer.afresh()
-    [said] = restarts(caplog)
+    [said] = replayer.notes
     assert cause in said
 
 
@@ -113,9 +119,20 @@ def test_a_file_may_leave_and_rules_may_change(replayer, log):
     assert replayer.run().table_state[0].row_count == 2
     replayer.files.pop()
     assert replayer.run().table_state[0].row_count == 3
+    reasons = ["the rules have changed"] * 2 + ["a file that it had read is no longer among the inputs"]
+    assert replayer.notes == [f"The replay starts from the first record, since {reason}." for reason in reasons]
+    assert replayer.warnings == []
 
 
-def test_files_do_not_grow_in_number_with_the_runs(replayer, log, caplog, monkeypatch):
+def test_the_state_of_another_version_is_not_damage(replayer, monkeypatch):
+    monkeypatch.setattr(state, "_code_digest", lambda: bytes(32))
+    assert facts(replayer.run()) == replayer.afresh()
+    [said] = replayer.notes
+    assert "another version" in said
+    assert replayer.warnings == []
+
+
+def test_files_do_not_grow_in_number_with_the_runs(replayer, log, monkeypatch):
     monkeypatch.setattr(compaction, "PILE", 3)
     replayer.deliver(log.commit(*(insert("b", id=n, v=0) for n in range(100)))).run()
     counts = []
@@ -123,18 +140,67 @@ def test_files_do_not_grow_in_number_with_the_runs(replayer, log, caplog, monkey
         outcome = replayer.deliver(log.commit(update("b", id=number % 7, v=number))).run()
         counts.append(len(list(replayer.folder.iterdir())))
     assert max(counts[20:]) <= max(counts[:20]) + 3
-    assert restarts(caplog) == []
+    assert replayer.notes == []
     assert facts(outcome) == replayer.afresh()
 
 
-@pytest.mark.parametrize("harm", [os.unlink, lambda path: path.write_bytes(path.read_bytes()[::-1])])
-def test_damage_to_any_kept_file_is_mended(replayer, log, harm):
-    replayer.deliver(log.commit(update("a", id=1, v="x", big="y")) + log.commit(insert("b", id=1))[:-1])
-    expected = replayer.afresh()
-    for suffix in ("", ".rows", ".parquet", ".seen", ".held"):
+def _flip_a_byte(path):
+    data, status = bytearray(path.read_bytes()), path.stat()
+    data[len(data) // 2] ^= 0xFF
+    path.write_bytes(data)
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns + 10**9))  # the clock may not have ticked yet
+
+
+@pytest.mark.parametrize("harm", [os.unlink, _flip_a_byte, lambda path: path.write_bytes(b"")])
+@pytest.mark.parametrize("suffix", ["", ".rows", ".parquet", ".seen", ".held"])
+def test_a_damaged_file_is_named_and_rebuilt(replayer, log, harm, suffix):
+    replayer.deliver(log.commit(update("a", id=1, v="x", big="y")) + log.commit(insert("b", id=1))[:-1]).run()
+    saved = state.load_state(Job(Rules.model_validate(replayer.rules), replayer.folder), replayer)
+    paths = [replayer.folder / name for name in ("state", *(file.name for file in saved.kept_files()))]
+    harm(damaged := next(path for path in paths if path.suffix == suffix))
+    for _ in range(2):
+        assert facts(replayer.run()) == replayer.afresh()
+    assert replayer.warnings == [f"{damaged} was damaged, and is rebuilt from the kept files."]
+    assert replayer.notes == []
+
+
+def test_a_run_as_of_the_past_leaves_no_damage(replayer):
+    replayer.run(as_of=datetime.now(UTC))
+    assert facts(replayer.run()) == replayer.afresh()
+    assert replayer.warnings == []
+
+
+class _Killed(BaseException):
+    pass
+
+
+@pytest.mark.parametrize("start", ["no state", "batch", "late batch", "full", "other rules"])
+def test_a_kill_at_any_change_of_the_folder_leaves_no_damage(replayer, log, monkeypatch, tmp_path, start):
+    def mortal(function):
+        def call(*arguments, **options):
+            if next(calls) >= killed_at:  # so that nothing is tidied up either
+                raise _Killed
+            return function(*arguments, **options)
+
+        return call
+
+    rules, before = replayer.rules, replayer.folder.rename(tmp_path / "before")
+    replayer.deliver(log.commit(truncate("a") if start == "late batch" else delete("a", id=1)))
+    for killed_at in count():
+        calls = count()
+        replayer.folder = tmp_path / f"killed at {killed_at}"
+        if start != "no state":
+            shutil.copytree(before, replayer.folder)
+        with monkeypatch.context() as patch, contextlib.suppress(_Killed):
+            for owner, name in ((kept, "sync"), (disk, "sync"), (Path, "unlink")):
+                patch.setattr(owner, name, mortal(getattr(owner, name)))
+            if start == "other rules":
+                patch.setattr(replayer, "rules", rules | {"rules": {"deleted_rows": "keep"}})
+            replayer.run(full=start == "full")
+            break
         replayer.run()
-        harm(next(path for path in replayer.folder.iterdir() if path.suffix == suffix))
-        assert facts(replayer.run()) == expected
+    assert killed_at > 5
+    assert replayer.warnings == []
 
 
 def test_a_run_may_fail_at_any_write(replayer, log, monkeypatch):
@@ -192,8 +258,9 @@ def test_a_small_batch_is_one_task_a_round_so_that_no_worker_must_start(replayer
     assert max(counts) == 1
 
 
-def test_a_fault_is_listed_where_a_stop_of_an_earlier_run_spreads(replayer, log, caplog):
+def test_a_fault_is_listed_where_a_stop_of_an_earlier_run_spreads(replayer, log):
     replayer.rules["rules"] = {"block_scope": "connected_tables"}
     replayer.deliver(log.commit(delete("a", id=9))).run()
-    outcome = assert_goes_on(replayer.deliver(log.commit(delete("a", id=1), delete("b", id=9))), caplog)
+    replayer.notes.clear()
+    outcome = assert_goes_on(replayer.deliver(log.commit(delete("a", id=1), delete("b", id=9))))
     assert [problem.table_name for problem in outcome.problems] == ["public.a", "public.b"]
