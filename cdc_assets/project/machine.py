@@ -20,6 +20,7 @@ _DUCKDB_SHARE = 0.4
 _WORKER_SHARE = 0.45  # the rest is for Python in the main process, and for what DuckDB does not count
 # A worker keeps to one core, and keeps the memory that it frees, since its next batch needs as much again.
 _WORKER_ENVIRONMENT = {
+    "GLIBC_TUNABLES": os.environ.get("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1"),  # huge pages spare page faults
     "OPENBLAS_NUM_THREADS": "1",
     "ARROW_DEFAULT_MEMORY_POOL": "system",
     "LOKY_MAX_MEMORY_LEAK_SIZE": str(4 * _WORKER_BYTES),

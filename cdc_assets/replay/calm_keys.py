@@ -173,7 +173,7 @@ class CalmKeys:
     def _take_turns(self) -> Ints:
         """Numbers below 2(n + 1)² that rise in the order of applying. Events that may tie share one.
 
-        A lot has so few events that n times that still fits in 64 bits.
+        A lot, as `overflow.py` bounds it, has so few events that n times that still fits in 64 bits.
         """
         positions = np.where(self._is_snapshot, 0, self._positions)
         turns: Ints = (self._commits * (len(positions) + 1) + positions) * 2 + ~self._is_delete

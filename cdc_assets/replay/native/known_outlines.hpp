@@ -22,7 +22,8 @@ class KnownOutlines {
     }
 
   private:
-    // This bounds the memory, and the time that is lost on texts which are all unalike.
+    // This bounds the memory, and the time that is lost on texts which are all unalike. No outline is ever dropped,
+    // since what follows from one is remembered by its address.
     static constexpr size_t kMostLearnedBytes = 1 << 22, kBytesOfAValue = 128;
 
     // Some bytes, and what may follow them.
