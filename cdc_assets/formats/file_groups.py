@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from cdc_assets.contract.rules import Rules
 from cdc_assets.contract.work import KeptFile
 
-BATCH_BYTES = 32 * 2**20
+# Each part costs every query and every later run a little, so a large export gets larger ones, and still enough tasks.
+_LEAST_BATCH_BYTES, _MOST_BATCH_BYTES = 24 * 2**20, 256 * 2**20
+_ENOUGH_BATCHES = 64
 DELTA_LOG = "_delta_log/"
 
 
@@ -15,12 +17,13 @@ def reads_files_alone(rules: Rules) -> bool:
 
 
 def plan_batches(files: Sequence[KeptFile], rules: Rules) -> list[list[KeptFile]]:
-    """Consecutive files up to `BATCH_BYTES`. A Delta table needs its log, so its files stay together."""
+    """Consecutive files of about equal size in all. A Delta table needs its log, so its files stay together."""
     tables, others = ({}, list(files)) if reads_files_alone(rules) else by_delta_root(files)
     batches: list[list[KeptFile]] = []
+    enough = min(max(sum(file.size for file in others) // _ENOUGH_BATCHES, _LEAST_BATCH_BYTES), _MOST_BATCH_BYTES)
     size = 0
     for file in others:
-        if not batches or size + file.size > BATCH_BYTES:
+        if not batches or size >= enough:
             batches.append([])
             size = 0
         batches[-1].append(file)
