@@ -33,6 +33,7 @@ class Release:
         self._intact: set[str] = set()
         try:
             self.manifest: dict[str, Any] = json.loads((folder / "manifest.json").read_bytes())
+            self._published_ns = (folder / "manifest.json").stat().st_mtime_ns
             is_newer = self.manifest["format"] > MANIFEST_FORMAT
             if not is_newer and not is_sealed(self.manifest):
                 raise ValueError("it does not match its checksum")
@@ -58,9 +59,8 @@ class Release:
         """As `files`, but refuses a damaged one. It reads those newer than the manifest, or all if `thorough`."""
         files = self.files(section, name)
         try:
-            published_ns = (self.folder / "manifest.json").stat().st_mtime_ns
             for listed, file in zip(self.manifest[section][name], files, strict=True):
-                if listed not in self._intact and (thorough or file.stat().st_mtime_ns > published_ns):
+                if listed not in self._intact and (thorough or file.stat().st_mtime_ns > self._published_ns):
                     if sha256_of(file) != self.manifest["checksums"][listed]:
                         raise StoreError(f"{file} is damaged.", "Run `cdc-assets run --full`, which rebuilds it.")
                     self._intact.add(listed)

@@ -42,6 +42,14 @@ def test_an_untouched_table_keeps_its_files(workspace):
     assert second.files("tables", "public.b") == first.files("tables", "public.b")
 
 
+def test_a_pruned_release_still_reads_the_files_that_a_later_one_shares(workspace):
+    log, space = Log(), workspace(rules_for("a", "b") | {"retention": {"releases": 1, "minutes": 0}})
+    space.deliver("1.jsonl", log.commit(insert("a", id=1), insert("b", id=1))).run()
+    first = open_release(space.store)
+    space.deliver("2.jsonl", log.commit(insert("a", id=2))).run()
+    assert (first.folder.exists(), len(first.table("public.b"))) == (False, 1)
+
+
 def test_many_runs_leave_few_files(workspace, monkeypatch):
     monkeypatch.setattr(settling, "_MOST_SMALL_SEGMENTS", 2)
     monkeypatch.setattr(parts, "_MOST_SMALL_PARTS", 2)
