@@ -17,8 +17,8 @@ from cdc_assets.landing.archive import quarantine_of
 from cdc_assets.project.inputs import readable_current_release, record_approval
 from cdc_assets.project.result import RunResult
 from cdc_assets.project.run import Run
-from cdc_assets.release.pointer import point_at, sound_current_id
-from cdc_assets.release.reader import Release, open_release
+from cdc_assets.release.pointer import point_at
+from cdc_assets.release.reader import Release, current_release_if_any
 from cdc_assets.release.report_files import write_report
 from cdc_assets.release.writing import Sections, prune, write_release
 from cdc_assets.verify.checks import Side, check_everything
@@ -71,8 +71,7 @@ def sweep(run: Run) -> None:
     needed = set(run.engine.committed_files())
     run.engine.remove_state_except(needed)
     with suppress(StoreError):  # while it is unknown what is current, every release stays
-        if sound_current_id(run.store.root):
-            open_release(run.store.root)
+        current_release_if_any(run.store.root)
         prune(run.store.root, run.inputs.rules.retention, needed)
 
 

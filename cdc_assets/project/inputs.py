@@ -18,8 +18,8 @@ from cdc_assets.landing.archive import Archive, Entry, quarantine_of
 from cdc_assets.landing.listing import MissingExport
 from cdc_assets.project.machine import ThreadWorkers
 from cdc_assets.project.store import Store
-from cdc_assets.release.pointer import current_id, sound_current_id
-from cdc_assets.release.reader import Release, open_release
+from cdc_assets.release.pointer import current_id
+from cdc_assets.release.reader import Release, current_release_if_any, open_release
 from cdc_assets.verify.pins import Pins, find_pins
 
 _RULES_THAT_SHAPE_A_RELEASE = {"export", "tables", "rules", "audit_columns", "waivers", "quarantine", "limits"}
@@ -112,7 +112,7 @@ def record_approval(store: Store, inputs: Inputs, release: Release) -> None:
 
 def readable_current_release(store: Store, observer: Observer) -> Release | None:
     try:
-        return open_release(store.root) if sound_current_id(store.root) else None
+        return current_release_if_any(store.root)
     except StoreError as error:
         observer.warn(f"{error.what} A new release replaces it.")
         return None

@@ -36,8 +36,11 @@ def current_id(store: Path) -> str | None:
 
 def sound_current_id(store: Path) -> str | None:
     """As `current_id`, but a pointer that holds no id is an error."""
-    pointer, release_id = published(store) / "CURRENT", current_id(store)
-    if pointer.is_file() and not re.fullmatch(r"[\w-]+", release_id or "", re.ASCII):
+    pointer = published(store) / "CURRENT"
+    if not pointer.is_file():  # asked first, since the first release may be published at any moment
+        return None
+    release_id = current_id(store)
+    if not re.fullmatch(r"[\w-]+", release_id or "", re.ASCII):
         raise StoreError(f"{pointer} is damaged.", "Run `cdc-assets run`, which publishes again.")
     return release_id
 

@@ -143,10 +143,15 @@ class Release:
         return self._connection
 
 
+def current_release_if_any(store: Path) -> Release | None:
+    release_id = sound_current_id(store)
+    return Release(published(store) / release_id) if release_id else None
+
+
 def open_release(store: Path | str, release_id: str | None = None) -> Release:
     """The current release of `store`, or an earlier one that is still kept."""
     store = Path(store)
-    release_id = release_id or sound_current_id(store)
-    if release_id is None:
+    release = Release(published(store) / release_id) if release_id else current_release_if_any(store)
+    if release is None:
         raise UsageError(f"Nothing has been published in {store} yet.", "Run `cdc-assets run` first.")
-    return Release(published(store) / release_id)
+    return release
