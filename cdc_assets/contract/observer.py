@@ -15,3 +15,8 @@ class Observer:
 
     def warn(self, message: str) -> None:
         """Something that the user should look into."""
+
+
+def rebuilding_damaged(file: object) -> str:
+    """The warning about a derived file."""
+    return f"{file} was damaged, and is rebuilt from the kept files."

@@ -10,6 +10,7 @@ import msgspec
 import pyarrow.parquet as pq
 
 from cdc_assets.contract.disk import sync
+from cdc_assets.contract.observer import rebuilding_damaged
 from cdc_assets.contract.rules import Rules
 from cdc_assets.contract.seal import Seal, fingerprint
 from cdc_assets.contract.work import KeptFile, Workers
@@ -54,7 +55,7 @@ def usable_parts(
     for kept in index.parts:
         damaged = [seal.path for seal in kept.seals if not seal.is_intact()]
         if damaged:
-            warn(f"{damaged[0]} was damaged, and is rebuilt from the kept files.")
+            warn(rebuilding_damaged(damaged[0]))
         elif numbers.issuperset(kept.file_numbers) and copies.intersection(kept.file_numbers) == set(kept.copy_numbers):
             usable.append(kept)
     return usable

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from cdc_assets.contract.disk import sync
-from cdc_assets.contract.observer import Observer
+from cdc_assets.contract.observer import Observer, rebuilding_damaged
 from cdc_assets.contract.rules import Rules
 from cdc_assets.contract.seal import DamagedRecord, fingerprint, load_record, save_record
 from cdc_assets.contract.work import KeptFile, Workers
@@ -165,7 +165,7 @@ class Engine:
             return None
         damaged = [seal.path for seal in carry.seals() if not seal.is_intact()]
         for file in damaged:
-            self.observer.warn(f"{file} was damaged, and is rebuilt from the kept files.")
+            self.observer.warn(rebuilding_damaged(file))
         return None if damaged or not carry.is_reusable else carry
 
     def _read_parts(self) -> list[KeptPart]:
@@ -195,5 +195,5 @@ class Engine:
         try:
             return load_record(path, kind, self.folders.root)
         except DamagedRecord:
-            self.observer.warn(f"{path} was damaged, and is rebuilt from the kept files.")
+            self.observer.warn(rebuilding_damaged(path))
             return None

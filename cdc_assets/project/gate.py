@@ -7,6 +7,7 @@ from typing import Any
 
 from cdc_assets.contract.disk import sha256_of
 from cdc_assets.contract.errors import CheckFailed, StoreError
+from cdc_assets.contract.observer import rebuilding_damaged
 from cdc_assets.contract.reports import LINE_BITS, Outcome, Rows
 from cdc_assets.contract.seal import DamagedRecord, load_record, save_record
 from cdc_assets.engine.build import Build
@@ -164,7 +165,7 @@ def recall_digests(run: Run) -> None:
         known = load_record(run.store.derived / "digests", dict[str, tuple[int, int]], run.store.root)
         run.comparer.known.update({} if run.engine.full else known or {})
     except DamagedRecord as damage:
-        run.observer.warn(f"{damage} was damaged, and is rebuilt from the kept files.")
+        run.observer.warn(rebuilding_damaged(damage))
 
 
 def _remember_digests(run: Run, built: Outcome, expected: Outcome) -> None:

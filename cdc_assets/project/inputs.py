@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from cdc_assets.contract.errors import ExportError, StoreError
-from cdc_assets.contract.observer import Observer
+from cdc_assets.contract.observer import Observer, rebuilding_damaged
 from cdc_assets.contract.rules import Rules
 from cdc_assets.contract.seal import DamagedRecord, Seal, fingerprint, load_record, save_record
 from cdc_assets.contract.work import KeptFile, Workers
@@ -91,7 +91,7 @@ def approved_release(store: Store, inputs: Inputs, observer: Observer) -> Releas
     try:
         approval = load_record(store.derived / "approval", _Approval, store.root)
     except DamagedRecord as damage:
-        observer.warn(f"{damage} was damaged, and is rebuilt from the kept files.")
+        observer.warn(rebuilding_damaged(damage))
         return None
     if approval is None or (approval.release_id, approval.inputs) != (current_id(store.root), inputs.fingerprint):
         return None

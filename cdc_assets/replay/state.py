@@ -10,7 +10,7 @@ from pathlib import Path
 from msgspec import Struct, field, msgpack
 
 from cdc_assets.contract.disk import sync, write_atomically
-from cdc_assets.contract.observer import Observer
+from cdc_assets.contract.observer import Observer, rebuilding_damaged
 from cdc_assets.contract.rules import Rules
 from cdc_assets.contract.work import KeptFile
 from cdc_assets.replay.account import Account
@@ -79,7 +79,7 @@ def load_state(job: Job, observer: Observer) -> State | None:
     try:
         return _load(job)
     except _Damaged as damage:
-        observer.warn(f"{damage.path} was damaged, and is rebuilt from the kept files.")
+        observer.warn(rebuilding_damaged(damage.path))
         return None
 
 
