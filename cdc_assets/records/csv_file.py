@@ -6,13 +6,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from itertools import chain
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cdc_assets.contract.layouts import FILE_FIELD, Layout, TableFiles
+from cdc_assets.contract.layouts import FILE_FIELD, Case, Layout, TableFiles
 from cdc_assets.contract.rules import Rules
 from cdc_assets.records.arrays import mask
 from cdc_assets.records.batch import Batch, DamagedFile
@@ -56,23 +56,44 @@ def in_known_case(names: list[str], known: Iterable[str]) -> list[str]:
     ]
 
 
+class CsvTerms(NamedTuple):
+    """All that the rules of tables say of one CSV file. `resplitting.py` relies on `CsvFile` using no others."""
+
+    listed: list[str]
+    letter_case: list[str]
+    key: set[str]
+    """In lower case."""
+    declared: set[str]
+    is_out_of_scope: bool
+
+    @classmethod
+    def of(cls, table: str | None, rules: Rules) -> Self:
+        own, settings = rules.table_for(table), rules.source.files.get(table or "") or TableFiles()
+        key = {column.lower() for column in own.key if column not in own.added_columns} if own else set()
+        declared = {name for each in ([own] if own else rules.tables.values()) for name in (*each.key, *each.columns)}
+        return cls(settings.columns, settings.letter_case, key, declared, table is not None and not own)
+
+    def columns(self, header: list[str]) -> list[str]:
+        return in_known_case(in_known_case(header, self.letter_case), self.declared)
+
+
 class CsvFile:
     def __init__(self, path: str, layout: Layout, rules: Rules) -> None:
         self.table = None if layout.table else table_of_path(path, rules)
-        self._rules = rules
+        self.terms = CsvTerms.of(self.table, rules)
+        self._limits, self._hides_names = rules.limits, rules.has_private_columns
         self._operation = {name.lower() for name in layout.operation.split("|")}
-        self._is_load = _is_snapshot_by_name(path.rpartition("/")[2], layout)
-        self._settings = rules.source.files.get(self.table or "") or TableFiles()
+        self._is_load = any(names_a_load(case, path) for case in layout.cases)
         self._dialects = Dialect.candidates(rules.source.csv)
 
     def header(self, head: bytes) -> Header | None:
         """None if there is none, or if the rules list the columns."""
-        headers = () if self._settings.columns else possible_headers(head, self._dialects)
+        headers = () if self.terms.listed else possible_headers(head, self._dialects)
         return next((header for header in headers if self._is_header(header.names)), None)
 
     def batches(self, head: bytes, chunks: Iterable[bytes], closure: Closure) -> Iterator[Batch]:
-        text, limits = closure.counting(with_last_line_feed(chunks), b"\n"), self._rules.limits
-        if self._settings.columns:
+        text, limits = closure.counting(with_last_line_feed(chunks), b"\n"), self._limits
+        if self.terms.listed:
             dialect = next((dialect for dialect in self._dialects if self._fits(dialect, head)), self._dialects[0])
             batches = self._under_list(split_rows(text, dialect, limits, closure), dialect, closure)
         elif header := self.header(head):
@@ -87,22 +108,16 @@ class CsvFile:
 
     def _is_header(self, names: list[str]) -> bool:
         folded = {name.lower() for name in names}
-        table = self._rules.table_for(self.table)
-        key = {column.lower() for column in table.key if column not in table.added_columns} if table else set()
-        has_key = bool(key) and folded >= key
+        has_key = bool(self.terms.key) and folded >= self.terms.key
         return len(names) > 1 and (has_key or bool(folded & self._operation))
 
     def _under_header(
         self, body: Iterable[Rows], header: list[str], dialect: Dialect, closure: Closure
     ) -> Iterator[Batch]:
-        own = self._rules.table_for(self.table)
-        declared = (
-            name for table in ([own] if own else self._rules.tables.values()) for name in (*table.key, *table.columns)
-        )
-        columns = in_known_case(in_known_case(header, self._settings.letter_case), declared)
+        columns = self.terms.columns(header)
         if doubled := [name for name, count in Counter(columns).items() if name and count > 1]:
             # A row may have been taken for the header.
-            shown = "a column" if self._rules.has_private_columns else f"the column {doubled[0]!r}"
+            shown = "a column" if self._hides_names else f"the column {doubled[0]!r}"
             raise DamagedFile(f"its header names {shown} twice")
         for rows in body:
             is_row = np.ones(len(rows), np.bool_)
@@ -111,7 +126,7 @@ class CsvFile:
             yield as_batch(replace(rows.only(is_row), unreadable=rows.unreadable), columns, dialect)
 
     def _under_list(self, body: Iterator[Rows], dialect: Dialect, closure: Closure) -> Iterator[Batch]:
-        full = self._settings.columns
+        full = self.terms.listed
         short = [name for name in full if name.lower() not in self._operation]
         headers = [sorted(name.lower() for name in names) for names in (full, short)]
         for rows in body:
@@ -126,9 +141,8 @@ class CsvFile:
                 yield from self._under_header(chain([rows.only(~is_above)], body), header, dialect, closure)
 
     def _without_header(self, body: Iterable[Rows], dialect: Dialect) -> Iterator[Batch]:
-        is_out_of_scope = self.table is not None and not self._rules.table_for(self.table)
         for rows in body:
-            if (len(rows) or rows.unreadable) and not is_out_of_scope:
+            if (len(rows) or rows.unreadable) and not self.terms.is_out_of_scope:
                 raise DamagedFile(
                     f"none of its first {TITLE_LINES} lines is a header that names the operation column or the key; "
                     "if it has no header, list its columns under export.files"
@@ -140,11 +154,11 @@ class CsvFile:
 
     def _fits(self, dialect: Dialect, head: bytes) -> bool:
         """Whether the first row has as many fields as the list, or one fewer."""
-        rows = next(split_rows([head + b"\n"], dialect, self._rules.limits, Closure()), None)
+        rows = next(split_rows([head + b"\n"], dialect, self._limits, Closure()), None)
         if not rows or (rows.unreadable and rows.unreadable[0].line < rows.lines[0]):
             return False
         [width] = field_counts(rows.only(rows.lines == rows.lines[0]), dialect)
-        return len(self._settings.columns) - width in (0, 1)
+        return len(self.terms.listed) - width in (0, 1)
 
 
 def rows_of_names(rows: Rows, names: list[str], dialect: Dialect) -> Iterator[tuple[int, list[str]]]:
@@ -162,10 +176,8 @@ def as_batch(rows: Rows, names: Sequence[str | None], dialect: Dialect) -> Batch
     return Batch(pa.array(lines, pa.int64()), texts, unreadable, is_csv=True)
 
 
-def _is_snapshot_by_name(name: str, layout: Layout) -> bool:
-    return any(
-        fnmatchcase(name.lower(), pattern.lower())
-        for case in layout.cases
-        if case.then == "snapshot" and list(case.when) == [FILE_FIELD]
-        for pattern in case.when[FILE_FIELD]
-    )
+def names_a_load(case: Case, path: str) -> bool:
+    """Whether this case makes a file's rows a snapshot by the file's name alone."""
+    name = path.rpartition("/")[2].lower()
+    is_by_name = case.then == "snapshot" and list(case.when) == [FILE_FIELD]
+    return is_by_name and any(fnmatchcase(name, pattern.lower()) for pattern in case.when[FILE_FIELD])

@@ -48,14 +48,20 @@ def delivered_bytes(file: KeptFile) -> Generator[bytes, None, None]:
 def csv_header(file: KeptFile, rules: Rules) -> tuple[str, tuple[str, ...]] | None:
     """The file's table and the names in its header, if it is CSV and has both."""
     layout = rules.source.layout
-    if not layout or not layout.reads_csv:
+    if not layout or not (csv_file := CsvFile(file.path, layout, rules)).table:
+        return None
+    header = (head := csv_head(file, rules)) and csv_file.header(head)
+    return (csv_file.table, tuple(header.names)) if header else None
+
+
+def csv_head(file: KeptFile, rules: Rules) -> bytes | None:
+    """The start of its text, if it is read as CSV."""
+    if not rules.source.layout or not rules.source.layout.reads_csv:
         return None
     with suppress(DamagedFile), _unpacked(file, Allowance(file.size, rules.limits)) as (magic, chunks):
-        csv_file = CsvFile(file.path, layout, rules)
-        if csv_file.table and not magic.startswith(TYPED_MAGIC):
+        if not magic.startswith(TYPED_MAGIC):
             head, _ = without_leading_comment(*as_utf8(chunks))
-            if not is_json(head) and (header := csv_file.header(head)):
-                return csv_file.table, tuple(header.names)
+            return None if is_json(head) else head
     return None
 
 
