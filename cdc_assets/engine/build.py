@@ -32,6 +32,8 @@ class Progress(msgspec.Struct):
     facts: PartFacts
     dirty: list[Dirty] = []
     """What the checkpoint has been made to forget."""
+    restaged: Restaged = msgspec.field(default_factory=Restaged)
+    """What the rules stage differently than the checkpoint's did."""
     done: list[str] = []
     catalog: Catalog = msgspec.field(default_factory=Catalog)
 
@@ -137,11 +139,6 @@ class Build:
     @property
     def is_incremental(self) -> bool:
         return self.checkpoint.generation > 0
-
-    @property
-    def restaged(self) -> Restaged:
-        """What the rules stage differently than the checkpoint's did. Nothing, in a full build."""
-        return self.checkpoint.read_under.restaged_by(self.rules) or Restaged()
 
     @property
     def is_load(self) -> bool:

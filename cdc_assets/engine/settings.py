@@ -5,6 +5,7 @@ from cdc_assets.contract.rules import Rules
 from cdc_assets.engine.build import Build
 from cdc_assets.engine.staging.read_under import shared_fingerprint, table_readings
 from cdc_assets.engine.workspace import BOOLEAN, INTEGER, TEXT
+from cdc_assets.records.resplitting import SplitRules
 
 
 def configure(build: Build) -> None:
@@ -37,7 +38,8 @@ def rules_fingerprint(rules: Rules) -> str:
     tables = {name: table.history for name, table in rules.tables.items()}
     waived = sorted(waiver.problem for waiver in rules.waivers)
     dumps = [dump.model_dump(exclude={"by", "why"}) for dump in rules.dumps]
-    return fingerprint(shared_rules_fingerprint(rules), table_readings(rules), tables, waived, dumps)
+    of_tables = table_readings(rules), SplitRules.of(rules), tables
+    return fingerprint(shared_rules_fingerprint(rules), of_tables, waived, dumps)
 
 
 def shared_rules_fingerprint(rules: Rules) -> str:

@@ -33,7 +33,7 @@ from cdc_assets.engine.staging.dumps.parts import read_dumps, refuse_unfit_dumps
 from cdc_assets.engine.staging.file_groups import reads_files_alone
 from cdc_assets.engine.staging.normal import merge_facts
 from cdc_assets.engine.staging.parts import KeptPart, PartIndex
-from cdc_assets.engine.staging.read_under import ReadUnder
+from cdc_assets.engine.staging.read_under import ReadUnder, Restaged
 from cdc_assets.engine.staging.restaging import Restaging, plan_restaging, restage
 from cdc_assets.engine.transaction_completeness.completeness import check_transactions
 from cdc_assets.engine.workspace import Workspace
@@ -101,7 +101,7 @@ class Engine:
             needed = [name for name in needed if name in wanted or not name.startswith(_TABLE)]
         build = self._build or self.resume() or self._start_from_last_run()
         while found := self._run_steps(build, needed):
-            build = self._start(build.checkpoint, build.progress.dirty, found)
+            build = self._start(build.checkpoint, build.progress.restaged, build.progress.dirty, found)
         return build
 
     def save(self) -> None:
@@ -173,7 +173,7 @@ class Engine:
             build.progress.next_checkpoint = checkpoint = next_checkpoint(build)
             build.progress.outcome = build_outcome(build, paths(checkpoint.ledger_files()))
 
-    def _start(self, checkpoint: Checkpoint, known: list[Dirty], found: list[Dirty]) -> Build:
+    def _start(self, checkpoint: Checkpoint, restaged: Restaged, known: list[Dirty], found: list[Dirty]) -> Build:
         for each in found:
             if each.table is None:
                 self.observer.note(f"Rebuilding from the ledger, since {each.reason}.")
@@ -182,7 +182,9 @@ class Engine:
         shutil.rmtree(self.folders.scratch, ignore_errors=True)
         facts = merge_facts(kept.part.facts for kept in self._read_parts())
         numbers = [file.number for file in self.files]
-        return self._open(Progress(self._inputs, forget(checkpoint, found), numbers, facts, [*known, *found]))
+        checkpoint = forget(checkpoint, found)
+        restaged = restaged if checkpoint.generation else Restaged()
+        return self._open(Progress(self._inputs, checkpoint, numbers, facts, [*known, *found], restaged))
 
     def _open(self, progress: Progress) -> Build:
         workspace = Workspace(self.backend, self.folders.scratch, progress.catalog)
@@ -196,14 +198,16 @@ class Engine:
     def _start_from_last_run(self) -> Build:
         parts = self._read_parts()
         checkpoint = None if self.full or self.as_of else self._load(self._checkpoint_file, Checkpoint)
-        found = _not_among([], dirty_rules.by_inputs(checkpoint, self.rules, parts)) if checkpoint else []
+        restaged = self._restaged(checkpoint.read_under, checkpoint.file_numbers) if checkpoint else None
+        found = _not_among([], dirty_rules.by_inputs(checkpoint, self.rules, restaged, parts)) if checkpoint else []
         damaged = forget(checkpoint or Checkpoint(), found).damaged_files()
         for file in damaged:
             self.observer.warn(rebuilding_damaged(file))
         if checkpoint and not damaged:
-            build = self._start(relabelled(checkpoint, self.rules), [], found)
+            restaged = restaged or Restaged()
+            build = self._start(relabelled(checkpoint, restaged), restaged, [], found)
         else:
-            build = self._start(Checkpoint(), [], [])
+            build = self._start(Checkpoint(), Restaged(), [], [])
         for warning in unused_declarations(self.rules, build.progress.facts.column_names):
             self.observer.warn(warning)
         return build
@@ -226,11 +230,15 @@ class Engine:
     def _usable_parts(self) -> tuple[list[KeptPart], list[Restaging]]:
         """Those of earlier runs, and what must be read again for them to fit the rules."""
         index = PartIndex() if self.full else self._index()
-        restaged = index.read_under.restaged_by(self.rules)
+        restaged = self._restaged(index.read_under, (number for kept in index.parts for number in kept.file_numbers))
         if restaged is None or not reads_files_alone(self.rules):
             return [], []
         usable = part_store.usable_parts(index, self.files, self.observer.warn)
         return usable, plan_restaging(index, usable, restaged, self.files)
+
+    def _restaged(self, read_under: ReadUnder, file_numbers: Iterable[int]) -> Restaged | None:
+        staged = set(file_numbers)
+        return read_under.restaged_by(self.rules, (file for file in self.files if file.number in staged))
 
     def _read_dumps(self, parts: list[KeptPart]) -> None:
         with_dumps = read_dumps(self.files, self.rules, parts, self.folders.parts, self.workers, self.observer.advance)

@@ -30,7 +30,8 @@ class SplitRules(msgspec.Struct):
     """The rules of single tables that splitting looks at. Keep them beside what was read, to ask `resplit` later."""
 
     tables: dict[str, dict[str, Any]] = {}
-    files: dict[str, dict[str, Any]] = {}
+    files: list[tuple[str, dict[str, Any]]] = []
+    """In order, since the first that matches a path has it."""
 
     @classmethod
     def of(cls, rules: Rules) -> Self:
@@ -38,15 +39,15 @@ class SplitRules(msgspec.Struct):
         if layout is None or (layout.table and not layout.reads_csv):
             return cls()
         tables = {name: table.model_dump(include={"key", "columns", "sources"}) for name, table in rules.tables.items()}
-        return cls(tables, {name: files.model_dump() for name, files in rules.source.files.items()})
+        return cls(tables, [(name, files.model_dump()) for name, files in rules.source.files.items()])
 
     def resplit(self, files: Iterable[KeptFile], source_names: Collection[str], rules: Rules) -> Resplit | None:
         """For files that were split under these rules, and the source names that their records had.
 
-        None if `rules` may change the records in any other way than `Resplit` allows. Only the starts of files are read.
+        None if `rules` may change the records in another way than `Resplit` allows. It reads only the starts of files.
         """
-        found, now = Resplit(set(), set()), self.of(rules)
-        if self == now and list(self.files) == list(now.files):  # the first that matches a path has it
+        found = Resplit(set(), set())
+        if self == self.of(rules):
             return found
         assert rules.source.layout is not None
         before, after = (_Splitter(each, rules.source.layout) for each in (self._put_into(rules), rules))
@@ -67,7 +68,7 @@ class SplitRules(msgspec.Struct):
 
     def _put_into(self, rules: Rules) -> Rules:
         tables = {name: TableRules.model_validate(table) for name, table in self.tables.items()}
-        files = {name: TableFiles.model_validate(own) for name, own in self.files.items()}
+        files = {name: TableFiles.model_validate(own) for name, own in self.files}
         return rules.model_copy(update={"tables": tables, "export": rules.source.model_copy(update={"files": files})})
 
 

@@ -4,9 +4,8 @@ from collections import defaultdict
 
 import pytest
 
-from cdc_assets.contract.observer import Observer
-from cdc_assets_tests.properties.cases import everything
-from cdc_assets_tests.support import Published, Workspace, rules_for
+from cdc_assets_tests.engine.costs import run_reading
+from cdc_assets_tests.support import Workspace, rules_for
 from cdc_assets_tests.support.scenario import records_of, rules_of
 
 pytestmark = pytest.mark.long
@@ -18,22 +17,6 @@ LOG = """
     400: insert b 6 v=s
 """
 LOSS = "500: insert a 5 v=l +lost; insert a 6 v=k; insert b 5 v=t\n600: insert a 7 v=j; insert b 4 v=u\n"
-
-
-class Costs(Observer):
-    """Of the engine. The replay's notes start with its name."""
-
-    def __init__(self):
-        self.rebuilds, self.bytes_read = [], 0
-
-    def stage(self, name, total_bytes=None):
-        self.bytes_read += total_bytes if name == "Reading records" else 0
-
-    def note(self, message):
-        self.rebuilds += [message] if message.startswith("Rebuilding") else []
-
-    def warn(self, message):
-        pytest.fail(message)
 
 
 class Export(Workspace):
@@ -55,15 +38,8 @@ class Export(Workspace):
         self.rules["dumps"].append(entry)
 
     def run_reading(self, *files, notes):
-        """The run reads just these files, prints just these notes, and gives what a full run gives."""
-        costs = Costs()
-        result = self.project(costs).run()
-        assert costs.rebuilds == [f"Rebuilding {note}." for note in notes]
         paths = [self.folder / name if "." in name else self.export_folder / f"{name}.jsonl" for name in files]
-        assert costs.bytes_read == sum(path.stat().st_size for path in paths)
-        release = Published(result.release, result.is_new, result.is_incremental, result.rebuilt_tables)
-        assert everything(release) == everything(Workspace(self.folder, self.rules | {"store": "full"}).run(full=True))
-        return release
+        return run_reading(self, paths, notes)
 
 
 def own(table, reason):
@@ -143,8 +119,19 @@ def test_a_renamed_column_can_show_a_table_to_be_a_partition(tmp_path):
     log = "100 snapshot: a 1 v=x; a 2 v=y; a_1 1 w=x; b 1; b 2\n200: insert a_1 3 w=z\n"
     export = Export(tmp_path, log)
     export.tables["public.a_1"] = {"key": ["id"], "renamed_columns": {"w": "v"}}
-    overturned = "from the ledger, since a table with new rules shares snapshot rows with another, as a partition does"
-    export.run_reading("a_1", notes=[own("a_1", "it is new in the rules"), overturned])
+    release = export.run_reading("a_1", notes=[own("a_1", "it is new in the rules")])
+    assert "partitioned_table" in release.state["public.a"]["unproven"]
+
+
+def test_late_snapshot_rows_cost_their_table_and_can_show_it_to_be_a_partition(tmp_path):
+    log = "100 snapshot: a 1 v=x; a 2 v=y; b 1; b 2; a_1 1 v=x\n200: insert a_1 3 v=z\n"
+    records = [record for _, record in records_of({"log": log})]
+    late = [record for record in records if record.get("op") == "r" and record["source"]["table"] == "a_1"]
+    space = Workspace(tmp_path, rules_for("a", "a_1", "b", begins="snapshot"))
+    space.deliver("1.jsonl", [record for record in records if record not in late]).run()
+    release = space.deliver("2.jsonl", late).run()
+    assert release.rebuilt_tables == {"public.a_1"}
+    assert "partitioned_table" in release.state["public.a"]["unproven"]
 
 
 def test_a_table_that_joins_can_give_flattened_records_their_table(workspace):

@@ -12,7 +12,7 @@ from cdc_assets.engine.current_state.tables import checkpoint_files, table_layou
 from cdc_assets.engine.incremental.checkpoint import LEDGER, Dirty, Terms
 from cdc_assets.engine.incremental.forgetting import dirty_tables
 from cdc_assets.engine.ordered_events.messages import Messages
-from cdc_assets.engine.ordered_events.snapshots import CLOCK_SLACK, SnapshotRules, changed_snapshots
+from cdc_assets.engine.ordered_events.snapshots import CLOCK_SLACK, SnapshotRules
 from cdc_assets.engine.results import Standing, paths
 from cdc_assets.engine.staging.normal import MarkKind
 from cdc_assets.engine.workspace import INTEGER
@@ -37,10 +37,6 @@ def by_order(build: Build) -> Iterator[Dirty]:
     progress, earlier = build.progress, build.checkpoint.terms
     if _moves_settled_commits(build):
         yield Dirty(None, _LATE_RECORD)
-    changed = changed_snapshots(build.checkpoint.snapshot_parts, progress.snapshot_parts)
-    for snapshot in progress.snapshots:
-        if snapshot.position in changed and len(snapshot.tables) > 1:  # one may be a partition of another
-            yield from (Dirty(table, "its snapshot has new rows") for table in snapshot.tables)
     rules = SnapshotRules(progress.snapshots, build.rules, progress.cutoff, progress.dumps)
     messages = Messages(build)
     yield from _by_filters(build, rules)

@@ -17,12 +17,11 @@ from cdc_assets.engine.staging.parts import KeptPart
 from cdc_assets.engine.staging.read_under import Restaged
 from cdc_assets.engine.workspace import INTEGER
 
-_MAY_BE_PARTITION = "a table with new rules shares snapshot rows with another, as a partition does"
 
-
-def by_inputs(checkpoint: Checkpoint, rules: Rules, parts: list[KeptPart]) -> Iterator[Dirty]:
+def by_inputs(
+    checkpoint: Checkpoint, rules: Rules, restaged: Restaged | None, parts: list[KeptPart]
+) -> Iterator[Dirty]:
     """Before any step."""
-    restaged = checkpoint.read_under.restaged_by(rules)
     if restaged is None or checkpoint.built_under != shared_rules_fingerprint(rules):
         yield Dirty(None, "the rules changed")
         return
@@ -44,21 +43,19 @@ def by_inputs(checkpoint: Checkpoint, rules: Rules, parts: list[KeptPart]) -> It
 
 def by_events(build: Build) -> Iterator[Dirty]:
     """After the ledger: the restaged records are other distinct events than they were."""
-    workspace, checkpoint, restaged = build.workspace, build.checkpoint, build.restaged
+    workspace, checkpoint, restaged = build.workspace, build.checkpoint, build.progress.restaged
     if not restaged.tables:
         return
     workspace.scan("whole_checkpoint_ledger", paths(checkpoint.ledger_files()), LEDGER)
     workspace.put("uncounted_records", ((n,) for _, n in checkpoint.uncounted_records), record_id=INTEGER)
     if workspace.fetch("regrouped_events"):
         yield Dirty(None, "the new rules change how many events a transaction has")
-    if restaged.renamed and workspace.fetch("shared_snapshot_rows", tables=sorted(restaged.renamed)):
-        yield Dirty(None, _MAY_BE_PARTITION)
 
 
 def by_counts(build: Build) -> Iterator[Dirty]:
     """After ordering: a table lacks events of a settled transaction, which did not matter until now."""
     undumped = {table for table, _ in build.checkpoint.dumps - placed_dumps(build.rules)}
-    tables = build.restaged.joined | (undumped & build.rules.tables.keys())
+    tables = build.progress.restaged.joined | (undumped & build.rules.tables.keys())
     if tables and build.workspace.fetch("miscounted_commits", tables=sorted(tables)):
         yield Dirty(None, "under the new rules, a transaction that was taken to be whole is not")
 
@@ -78,9 +75,6 @@ def _by_dumps(checkpoint: Checkpoint, rules: Rules, parts: list[KeptPart]) -> It
 
 
 def _by_table_rules(checkpoint: Checkpoint, rules: Rules, restaged: Restaged) -> Iterator[Dirty]:
-    mentions = (pair for snapshot in checkpoint.snapshots for pair in snapshot.tables.items())
-    if any(mention.roots and restaged.renamed & {table, *mention.roots} for table, mention in mentions):
-        yield Dirty(None, _MAY_BE_PARTITION)
     if rules.rules.block_scope == "connected_tables" and (restaged.joined or restaged.labels):
         yield Dirty(None, "transactions connect other tables now")
     has_left = bool(restaged.labels or restaged.tables - rules.tables.keys())

@@ -5,7 +5,6 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from cdc_assets.contract.rules import Rules
 from cdc_assets.engine.findings import Finding
 from cdc_assets.engine.incremental.checkpoint import Checkpoint, Dirty
 from cdc_assets.engine.ordered_events.snapshots import SnapshotPart
@@ -23,20 +22,14 @@ def unparked_tables(dirty: Iterable[Dirty]) -> set[str]:
     return {each.table for each in dirty if each.table is not None}
 
 
-def relabelled(checkpoint: Checkpoint, rules: Rules) -> Checkpoint:
+def relabelled(checkpoint: Checkpoint, restaged: Restaged) -> Checkpoint:
     """With what the snapshots hold of each source name under the table that it now belongs to."""
-    labels = (checkpoint.read_under.restaged_by(rules) or Restaged()).labels
-    left = {table for table, _ in labels}
 
     def moved(part: SnapshotPart) -> SnapshotPart:
-        table, source_name = labels.get(old := (part.table_name, part.source_name), old)
+        table, source_name = restaged.labels.get(old := (part.table_name, part.source_name), old)
         return part._replace(table_name=table, source_name=source_name)
 
-    snapshots = [
-        replace(snapshot, tables={table: own for table, own in snapshot.tables.items() if table not in left})
-        for snapshot in checkpoint.snapshots
-    ]
-    return replace(checkpoint, snapshot_parts=list(map(moved, checkpoint.snapshot_parts)), snapshots=snapshots)
+    return replace(checkpoint, snapshot_parts=list(map(moved, checkpoint.snapshot_parts)))
 
 
 def forget(checkpoint: Checkpoint, dirty: list[Dirty]) -> Checkpoint:

@@ -26,6 +26,7 @@ def load_inputs(build: Build, parts: list[KeptPart]) -> None:
     new = [kept for kept in parts if known.isdisjoint(kept.file_numbers)]
     old = [kept for kept in parts if not known.isdisjoint(kept.file_numbers)]
     build.progress.exported_tables = {table for kept in parts for table in kept.tables}
+    workspace.scan("staged_events", _events(parts), EVENTS)
     workspace.scan("unreadable", [file for kept in parts for file in kept.part.unreadable], UNREADABLE)
     # The newest first, so that a search for the last commit can skip the other files.
     workspace.scan("checkpoint_commits", paths(reversed(checkpoint.commits)), COMMITS)
@@ -42,7 +43,7 @@ def load_inputs(build: Build, parts: list[KeptPart]) -> None:
     workspace.scan("fresh_marks", _marks(new), MARKS)
     if build.is_incremental:
         workspace.scan("old_marks", _marks(old), MARKS)
-        _restage_pending(build, old)
+        _restage_pending(build)
         _drop_repeats(build, old, new)
         _reread(build, parts)
     workspace.union("events", "checkpoint_events", "fresh_events", "reread_events")
@@ -62,13 +63,12 @@ def load_previous_rows(build: Build) -> None:
         workspace.scan("previous_rows", [], ROW_STATE)
 
 
-def _restage_pending(build: Build, old: list[KeptPart]) -> None:
+def _restage_pending(build: Build) -> None:
     """The checkpoint has its own copy of the pending records, as the last run's rules staged them."""
-    workspace, checkpoint, restaged = build.workspace, build.checkpoint, build.restaged
+    workspace, checkpoint, restaged = build.workspace, build.checkpoint, build.progress.restaged
     if not restaged.tables:
         return
     workspace.configure(restaged_tables=sorted(restaged.tables))
-    workspace.scan("all_old_events", _events(old), EVENTS)
     if checkpoint.pending_events:
         workspace.scan("saved_events", paths(checkpoint.pending_events), EVENTS)
         workspace.derive("checkpoint_events", "restaged_events")

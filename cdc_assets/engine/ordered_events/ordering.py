@@ -12,7 +12,6 @@ from cdc_assets.engine.ordered_events.snapshots import (
     Snapshot,
     SnapshotPart,
     SnapshotRules,
-    changed_snapshots,
     gather_snapshots,
     snapshot_periods,
 )
@@ -93,17 +92,18 @@ def _short_tables(build: Build, snapshot: Snapshot, late: set[str]) -> set[str]:
 
 
 def _find_partitions(build: Build) -> None:
-    """It takes every row of a snapshot, so one that has not changed keeps what the checkpoint says."""
+    """It takes a digest of every row of a snapshot, so one that has not changed keeps what the checkpoint says."""
     progress, checkpoint = build.progress, build.checkpoint
-    changed = changed_snapshots(checkpoint.snapshot_parts, progress.snapshot_parts)
+    changed = {part.position for part in set(checkpoint.snapshot_parts) ^ set(progress.snapshot_parts)}
+    changed |= {part.position for part in progress.snapshot_parts if part.table_name in progress.restaged.tables}
     by_position = {snapshot.position: snapshot for snapshot in progress.snapshots}
     for earlier in checkpoint.snapshots:
         for table, mention in earlier.tables.items() if earlier.position not in changed else ():
             by_position[earlier.position].tables[table].roots = mention.roots
-    if not build.is_load and any(len(s.tables) > 1 for s in progress.snapshots if s.position in changed):
-        for position, table, root in build.workspace.fetch("partitions_of_tables"):
-            if position in changed:
-                by_position[position].tables[table].roots.add(root)
+    searched = [each.position for each in progress.snapshots if each.position in changed and len(each.tables) > 1]
+    if searched and not build.is_load:
+        for position, table, root in build.workspace.fetch("partitions_of_tables", positions=searched):
+            by_position[position].tables[table].roots.add(root)
 
 
 def _set_cutoff(build: Build) -> None:

@@ -1,9 +1,9 @@
--- Grain: a snapshot, a table, and the root of which its rows show it to be a partition.
+-- Grain: a snapshot at one of `$positions`, a table, and the root of which its rows show it to be a partition.
 
 with digests as (
     select distinct position, table_name, content
-    from ledger
-    where operation = 'snapshot' and position is not null
+    from staged_events
+    where operation = 'snapshot' and array_contains($positions, position)
         and table_name not in (select table_name from scope where has_sources)
 ),
 

@@ -79,11 +79,6 @@ class Snapshot(msgspec.Struct):
         return table in self.filtered_tables or table in self.unconfirmed_tables
 
 
-def changed_snapshots(before: list[SnapshotPart], now: list[SnapshotPart]) -> set[str]:
-    """Their positions."""
-    return {part.position for part in set(before) ^ set(now)}
-
-
 def gather_snapshots(parts: Iterable[SnapshotPart]) -> list[Snapshot]:
     """Oldest first."""
     snapshots: dict[str, Snapshot] = {}

@@ -7,9 +7,11 @@ import msgspec
 
 from cdc_assets.contract.checksums import fingerprint
 from cdc_assets.contract.rules import Rules
+from cdc_assets.contract.work import KeptFile
 from cdc_assets.engine.staging.file_groups import reads_files_alone
 from cdc_assets.engine.staging.mapping import completed_name
 from cdc_assets.engine.staging.normal import PartFacts
+from cdc_assets.records.resplitting import SplitRules
 
 Label = tuple[str, str | None]
 """The `table_name` and `source_name` of an event or a mark."""
@@ -35,15 +37,15 @@ class Restaged(msgspec.Struct):
     """Those whose events are staged differently, in scope or not."""
     joined: set[str] = set()
     """Of these, the ones that are new in the rules, or have a new source."""
-    renamed: set[str] = set()
-    """Of these, the ones with other `renamed_columns` or sources, which change the content digests."""
     labels: dict[Label, Label] = {}
     """Old -> new, for each source name that gets another, on marks as on events."""
+    resplit_files: set[int] = set()
 
 
 class ReadUnder(msgspec.Struct):
     shared: str = ""
     tables: dict[str, TableReading] = {}
+    split_rules: SplitRules = msgspec.field(default_factory=SplitRules)
     bare_names: dict[str, str | None] = {}
     """Each with the source name that the rules completed it to."""
     labels: dict[str, Label] = {}
@@ -57,32 +59,31 @@ class ReadUnder(msgspec.Struct):
         return cls(
             shared=shared_fingerprint(rules),
             tables=table_readings(rules),
+            split_rules=SplitRules.of(rules),
             bare_names={name: completed_name(name, rules) for name in bare_names},
             labels={name: _label(name, rules) for name in source_names},
         )
 
-    def restaged_by(self, rules: Rules) -> Restaged | None:
-        """None if these rules may stage any record differently."""
+    def restaged_by(self, rules: Rules, files: Iterable[KeptFile]) -> Restaged | None:
+        """Of the `files` that were staged. None if these rules may stage any record differently."""
         before, now = self.tables, table_readings(rules)
         if self.shared != shared_fingerprint(rules):
             return None
         changed = {table for table in before.keys() | now.keys() if before.get(table) != now.get(table)}
-        if not changed:
+        if not changed and self.split_rules == SplitRules.of(rules):
             return Restaged()
         labels = {name: _label(name, rules) for name in self.labels}
-        if (
-            not reads_files_alone(rules)
-            or _splits_differently(rules, before, now)
-            or self._names_other_tables(rules, labels)
-        ):
+        if not reads_files_alone(rules) or self._names_other_tables(rules, labels):
+            return None
+        if (resplit := self.split_rules.resplit(files, self.labels, rules)) is None:
             return None
         moves = {old: labels[name] for name, old in self.labels.items() if old != labels[name]}
         moved = {table for table, _ in (*moves, *moves.values())}
         return Restaged(
-            tables=changed | moved,
+            tables=changed | moved | {rules.route(name).table for name in resplit.source_names},
             joined=(now.keys() - before.keys()) | {table for table, _ in moves.values() if table in now},
-            renamed=moved | {table for table in changed if _renames(before.get(table)) != _renames(now.get(table))},
             labels=moves,
+            resplit_files=resplit.file_numbers,
         )
 
     def _names_other_tables(self, rules: Rules, labels: dict[str, Label]) -> bool:
@@ -103,7 +104,7 @@ def table_readings(rules: Rules) -> dict[str, TableReading]:
 
 def shared_fingerprint(rules: Rules) -> str:
     """Of the rules that bear on every record. Private columns do: a table out of scope takes those of the others."""
-    export = rules.source.model_dump(mode="json", exclude={"location", "include", "exclude"})
+    export = rules.source.model_dump(mode="json", exclude={"location", "include", "exclude", "files"})
     privacy = {
         name: (table.mask, table.exclude_columns, table.sources, table.renamed_columns)
         for name, table in rules.tables.items()
@@ -112,17 +113,6 @@ def shared_fingerprint(rules: Rules) -> str:
     return fingerprint(export, privacy, rules.limits.model_dump(mode="json"))
 
 
-def _splits_differently(rules: Rules, *readings: dict[str, TableReading]) -> bool:
-    """`records` finds a CSV header, spells its columns and tells a path's table by the rules of all tables."""
-    layout = rules.source.layout
-    before, now = ({name: (own.key, own.columns, own.sources) for name, own in each.items()} for each in readings)
-    return layout is not None and (layout.reads_csv or not layout.table) and before != now
-
-
 def _label(source_name: str, rules: Rules) -> Label:
     table = rules.route(source_name).table
     return table, source_name if table in rules.tables and rules.tables[table].sources else None
-
-
-def _renames(table: TableReading | None) -> dict[str, str]:
-    return table.renamed_columns if table else {}

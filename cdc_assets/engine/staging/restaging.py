@@ -17,6 +17,7 @@ from cdc_assets.engine.staging.normal import EVENTS, MARKS, UNREADABLE, Part, me
 from cdc_assets.engine.staging.part import PartFile, read_part
 from cdc_assets.engine.staging.parts import KeptPart, PartIndex, new_folder, seal
 from cdc_assets.engine.staging.read_under import Restaged
+from cdc_assets.engine.workspace import count_rows
 
 
 class Restaging(NamedTuple):
@@ -38,9 +39,10 @@ def plan_restaging(
     plans = []
     for kept in parts:
         part = kept.part
-        if kept.is_dump or names.isdisjoint(part.facts.source_names):
+        numbers = restaged.resplit_files.intersection(kept.file_numbers)
+        if kept.is_dump or (not numbers and names.isdisjoint(part.facts.source_names)):
             continue
-        numbers = _file_numbers(part.events, restaged.tables & kept.tables)
+        numbers |= _file_numbers(part.events, restaged.tables & kept.tables)
         numbers |= _file_numbers(part.marks, {table for table, _ in restaged.labels})
         numbers |= _file_numbers(part.unreadable)  # a record may be unreadable only in scope
         if numbers:
@@ -69,14 +71,13 @@ def _restage(task: tuple[Restaging, Rules, Path]) -> KeptPart:
     target, old = new_folder(folder), kept.part
     new = read_part(files, rules, target)
     numbers = [file.number for file in files]
-    # The old counts include these files. All other facts are unions, which repeats do not change.
-    new_facts = replace(new.facts, records=0, controls=0, repeated_controls=0)
-    part = Part(
-        new.events + _copy_others(old.events, numbers, target / "other-events.parquet", EVENTS),
-        new.marks + _copy_others(old.marks, numbers, target / "other-marks.parquet", MARKS),
-        new.unreadable + _copy_others(old.unreadable, numbers, target / "other-unreadable.parquet", UNREADABLE),
-        merge_facts([without_tables(old.facts, tables), new_facts]),
-    )
+    events = new.events + _copy_others(old.events, numbers, target / "other-events.parquet", EVENTS)
+    marks = new.marks + _copy_others(old.marks, numbers, target / "other-marks.parquet", MARKS)
+    unreadable = new.unreadable + _copy_others(old.unreadable, numbers, target / "other-unreadable.parquet", UNREADABLE)
+    # The old counts include these files, and only a load can have gained or lost rows. All other facts are unions.
+    gained = count_rows(events + unreadable) - count_rows(old.events + old.unreadable)
+    new_facts = replace(new.facts, records=gained, controls=0, repeated_controls=0)
+    part = Part(events, marks, unreadable, merge_facts([without_tables(old.facts, tables), new_facts]))
     return seal(target, kept.file_numbers, kept.copy_numbers, part)
 
 
