@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 from cdc_assets.contract.checksums import fingerprint
 from cdc_assets.contract.rules import Rules
 from cdc_assets.contract.work import KeptFile, Workers
-from cdc_assets.replay.positions import NEVER, NOWHERE, Point, Position, just_before, position_of
+from cdc_assets.replay.positions import NEVER, NOWHERE, START, Point, Position, just_before, position_of
 from cdc_assets.replay.readers.beginning import begin
 from cdc_assets.replay.readers.dumps import types_of_dumps
 from cdc_assets.replay.readers.producers import open_reader
@@ -207,10 +207,14 @@ def _name(file: KeptFile, rules: Rules) -> FileRead:
 
 
 def _first_affected(checkpoints: list[Checkpoint], old: Beginning, new: Beginning) -> int:
-    """Snapshots help to place transactions that are later than they are, and those that have no position."""
+    """Snapshots help to place transactions that have no position.
+
+    A snapshot's time also bears on later transactions, unless they stand above it. Every one stands above START.
+    """
     changed = {*old.all_times.timed} ^ {*new.all_times.timed} | {*old.counted_times.timed} ^ {*new.counted_times.timed}
     for index, course in enumerate(each.course for each in checkpoints):
-        is_later = course.newest_time is not None and any(time < course.newest_time for _, time in changed)
+        times = [time for at, time in changed if at > START and at >= position_of(course.first_commit)]
+        is_later = course.newest_time is not None and any(time < course.newest_time for time in times)
         if is_later or (course.has_unplaced and old.first_snapshot != new.first_snapshot):
             return index
     return len(checkpoints)
