@@ -236,6 +236,14 @@ class Survey(Struct):
             for name in snapshot.source_rows.keys() & other.sources.get(table, {}):
                 self.snapshot(position).source_rows[name] = snapshot.source_rows[name]
 
+    def forget_empty_snapshots(self) -> None:
+        """A load's only row may have turned out to be its header."""
+        for position, snapshot in list(self.snapshots.items()):
+            if not snapshot.rows:
+                snapshot.time = None
+                if not snapshot.marks:
+                    del self.snapshots[position]
+
     def note_origin(self, log: int, name: str, time: int, position: Position) -> None:
         origins = self.origins.setdefault(log, {})
         if name in origins:

@@ -1,6 +1,7 @@
 """Brings the checkpoints up to date with the files and the rules: what is read, and what is ordered again."""
 
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 
 from cdc_assets.contract.checksums import fingerprint
 from cdc_assets.contract.rules import Rules
@@ -37,7 +38,8 @@ class CatchUp:
     """Call `read`, then `settle`. Both change the state in place. After FullRefresh that state is of no more use."""
 
     def __init__(self, job: Job, state: State, files: Sequence[KeptFile], workers: Workers) -> None:
-        self._job, self._state, self._files, self._workers = job, state, files, workers
+        self._job = replace(job, resplits=state.resplits)
+        self._state, self._files, self._workers = state, files, workers
         self._rules = job.policy.rules
         self._named = {_name(file, self._rules): file for file in files}
         self._covered = [file for name, file in self._named.items() if name in state.files]
@@ -53,17 +55,16 @@ class CatchUp:
         if not all(file.dump for file in gone):
             raise FullRefresh("a file that it had read is no longer among the inputs")
         if state.rules:
-            changed = rule_changes.adopt(state, state.rules, self._rules)
-            self._read_again(changed | {file.dump[0] for file in gone if file.dump})
+            changed, is_resplit = rule_changes.adopt(state, state.rules, self._rules, self._covered)
+            self._read_again(changed | {file.dump[0] for file in gone if file.dump}, is_resplit)
             rule_changes.note_waivers(state, state.rules, self._rules)
         new_files = [file for name, file in self._named.items() if name not in state.files]
         read = read_files(self._job, new_files, state.survey, self._workers)
         dumped, types = {table for table, _ in state.survey.dumps_with_rows}, types_of_dumps(reader, state.survey)
-        alone = self._in_snapshots() - self._compared()
+        alone = self._alone()
         state.survey.add(read.survey)
         state.index.add(read.index)
-        no_longer_alone = alone & self._compared()
-        self._load({table for table, _ in no_longer_alone}, no_longer_alone)
+        self._add_digests(alone)
         for dump, old, new in zip(self._rules.dumps, types, types_of_dumps(reader, state.survey), strict=True):
             self._retyped |= {dump.table} & dumped if old != new else set()
         state.rules, state.files = rule_changes.that_matter(self._rules), set(self._named)
@@ -163,6 +164,14 @@ class CatchUp:
         snapshots = self._state.survey.snapshots
         return {(table, position) for table, position in self._in_snapshots() if len(snapshots[position].rows) > 1}
 
+    def _alone(self) -> set[tuple[str, Position]]:
+        return self._in_snapshots() - self._compared()
+
+    def _add_digests(self, were_alone: set[tuple[str, Position]]) -> None:
+        """For the tables whose snapshot has gained a second one."""
+        no_longer_alone = were_alone & self._compared()
+        self._load({table for table, _ in no_longer_alone}, no_longer_alone)
+
     def _find_sharers(self) -> None:
         state = self._state
         digests = {table: each.digests for first in state.checkpoints[:1] for table, each in first.slices.items()}
@@ -175,22 +184,26 @@ class CatchUp:
             records = read_tables(self._job, self._state, self._covered, tables, self._workers).records
             reload(self._job, self._state, records, tables, self._ordered_with, compared, self._workers)
 
-    def _read_again(self, tables: Collection[str]) -> None:
-        """For tables whose records now read differently."""
+    def _read_again(self, tables: Collection[str], is_resplit: bool = False) -> None:
+        """For tables whose records now read differently. Only other splitting may change how many they are."""
         state = self._state
         if not (tables and state.checkpoints):
             return
+        alone = {(table, position) for table, position in self._alone() if table not in tables}
         for table in tables:
             state.survey.forget(table)
         read = read_tables(self._job, state, self._covered, tables, self._workers)
         now, before = (sum(map(each.exported, tables)) for each in (read.survey, state.survey))
-        if now != before or not read.survey.unreadable.keys() <= state.survey.unreadable.keys():
+        if (now != before and not is_resplit) or not read.survey.unreadable.keys() <= state.survey.unreadable.keys():
             raise FullRefresh(f"the rules change which records are events of {', '.join(sorted(tables))}")
+        state.survey.record_count += now - before
         for table in tables:
             state.survey.relearn(table, read.survey)
             for each in state.slices_of(table):
                 each.folded, each.digests = Folded(), []
+        state.survey.forget_empty_snapshots()
         reload(self._job, state, read.records, tables, self._ordered_with, self._compared(), self._workers)
+        self._add_digests(alone)
 
     def _correct_times(self, accounts: Iterable[Account]) -> bool:
         """The survey saw every copy of a snapshot row, and only the earliest counts. Returns whether that matters."""

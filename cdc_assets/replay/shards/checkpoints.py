@@ -11,6 +11,7 @@ from msgspec import Struct, field, msgpack
 
 from cdc_assets.contract.checksums import DamagedRecord, FileChecksum, load_record, save_record
 from cdc_assets.contract.disk import sync
+from cdc_assets.records.resplitting import SplitRules
 from cdc_assets.replay.positions import Point, Position
 from cdc_assets.replay.rules.account import Account
 from cdc_assets.replay.rules.commits import Commit
@@ -128,8 +129,6 @@ class TableRulesUsed(Struct):
     sources: list[str]
     private: str
     """Its private columns with all their names, and whose they are. Empty if it has none."""
-    columns: str
-    """Its key and types."""
     dumps: list[str]
 
 
@@ -141,6 +140,7 @@ class RulesUsed(Struct):
     waivers: set[str]
     has_masks: bool
     """Even those of a pattern that matches no table hide the digests of unreadable records."""
+    splitting: SplitRules
 
 
 class FileRead(NamedTuple):
@@ -156,6 +156,8 @@ class State(Struct):
     files: set[FileRead] = set()
     """The kept files that it covers."""
     index: FileIndex = field(default_factory=FileIndex)
+    resplits: dict[str, int] = {}
+    """For each source name, how often new rules have split some file of it differently."""
     survey: Survey = field(default_factory=Survey)
     checkpoints: list[Checkpoint] = []
     sharers: dict[Position, Sharers] = {}

@@ -25,6 +25,9 @@ class FileIndex(Struct):
             self.numbers[table] = joined_runs(self.numbers.get(table, []) + runs, 1)
         self.tags += other.tags
 
+    def note_file(self, table: str, number: int) -> None:
+        self.add(FileIndex({table: [(number, number)]}))
+
     def note_move(self, old: str, new: str) -> None:
         """A source name now goes to another table."""
         self.former.setdefault(new, set()).update(self.with_former([old]))

@@ -1,7 +1,8 @@
 """Sorted 64-bit hashes of what a checkpoint covers, by which a later record is known to repeat or disturb it.
 
 An event's fingerprint is 40 bits of its position and key, then 24 of all that it says, so its copies lie together.
-The 40 bits also cover its table's rules, so the fingerprints that earlier rules left behind match nothing.
+The 40 bits also cover its table's rules, and how often its files were split anew. So the fingerprints that earlier
+rules left behind match nothing.
 """
 
 from collections.abc import Iterable, Sequence
@@ -13,7 +14,6 @@ from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
 from cdc_assets.replay.events import Event, Marker
-from cdc_assets.replay.rules.problems import Policy
 from cdc_assets.replay.shards.blocks import encode_each
 from cdc_assets.replay.shards.job import Job
 
@@ -30,9 +30,12 @@ def of_texts(texts: Iterable[str]) -> Hashes:
     return hashes(map(str.encode, texts))
 
 
-def of_events(policy: Policy, events: Sequence[Event], encoded: list[Raw] | None = None) -> Hashes:
-    reading = policy.readings.get
-    places = [(reading(e.table, e.table), e.position, e.key or e.variant, e.operation == "snapshot") for e in events]
+def of_events(job: Job, events: Sequence[Event], encoded: list[Raw] | None = None) -> Hashes:
+    reading, resplits = job.policy.readings.get, job.resplits.get
+    places = [
+        (reading(e.table, e.table), resplits(e.source_table), e.position, e.key or e.variant, e.operation == "snapshot")
+        for e in events
+    ]
     spots = hashes(encode_each(places))
     return spots & ~_CONTENT | hashes(encoded or encode_each(events)) & _CONTENT
 

@@ -2,8 +2,8 @@
 
 import uuid
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
@@ -19,6 +19,8 @@ class Job:
     policy: Policy
     folder: Path
     read_together: Sequence[KeptFile] = ()
+    resplits: Mapping[str, int] = field(default_factory=dict)
+    """As the state has them."""
 
     def new_file(self, suffix: str) -> Path:
         """No name is used twice, so a task can be repeated, and a file never changes once the state names it."""

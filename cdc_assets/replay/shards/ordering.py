@@ -182,13 +182,13 @@ def early_among(job: Job, placed: list[Placed], floor: Point) -> list[Early]:
     below = [event for event, _, _ in placed if (event.position or NEVER) <= floor] if floor else []
     changes = [event for event in below if event.operation != "snapshot"]
     least = min((event.position or NEVER for event in changes), default=NEVER)
-    return [(least, fingerprints.of_events(job.policy, changes))] if changes else []
+    return [(least, fingerprints.of_events(job, changes))] if changes else []
 
 
 def _chunks(task: _Task, transactions: Transactions) -> Iterator[_Chunk]:
     """Adding a change again has no effect."""
     for chunk in read_events(task.files, task.partition, task.partition_count):
-        events = task.past.new_events(chunk, task.beginning, task.job.policy) if task.past else chunk
+        events = task.past.new_events(chunk, task.beginning, task.job) if task.past else chunk
         changes = [event for event in events if event.operation != "snapshot"]
         yield changes + [event for event in events if event.operation == "snapshot"], transactions.add(changes)
 

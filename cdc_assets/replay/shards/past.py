@@ -7,11 +7,11 @@ from pathlib import Path
 
 from cdc_assets.replay.events import Event, Marker
 from cdc_assets.replay.positions import NEVER, NOWHERE, Point
-from cdc_assets.replay.rules.problems import Policy
 from cdc_assets.replay.rules.snapshots import Beginning
 from cdc_assets.replay.shards import fingerprints
 from cdc_assets.replay.shards.checkpoints import Checkpoint
 from cdc_assets.replay.shards.fingerprints import Hashes
+from cdc_assets.replay.shards.job import Job
 from cdc_assets.replay.shards.partitions import Record
 
 
@@ -26,9 +26,9 @@ class Past:
     def is_disturbed(self) -> bool:
         return self.undisturbed < len(self._covered)
 
-    def new_events(self, events: list[Event], beginning: Beginning, policy: Policy) -> list[Event]:
+    def new_events(self, events: list[Event], beginning: Beginning, job: Job) -> list[Event]:
         """A dump's rows always count as new, since the fingerprints of a dump that left the rules stay."""
-        marks = partial(fingerprints.of_events, policy)
+        marks = partial(fingerprints.of_events, job)
         rows = [event for event in events if event.operation == "snapshot"]
         changes = self._new([event for event in events if event.operation != "snapshot"], marks)
         known = zip(rows, fingerprints.find(self._covered[0][1], marks(rows)), strict=True)

@@ -1,7 +1,13 @@
 """Which part of the state a change of the rules concerns."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 from cdc_assets.contract.reasons import Reason
 from cdc_assets.contract.rules import Rules
+from cdc_assets.contract.work import KeptFile
+from cdc_assets.records import table_of_path
+from cdc_assets.records.resplitting import SplitRules
 from cdc_assets.replay.readers.debezium.flattened import completed
 from cdc_assets.replay.rules.log import Course
 from cdc_assets.replay.rules.problems import Policy
@@ -10,10 +16,18 @@ from cdc_assets.replay.rules.survey import Survey
 from cdc_assets.replay.shards.checkpoints import FullRefresh, RulesUsed, State, TableRulesUsed
 
 _OF_ALL_TABLES = {"export", "rules", "audit_columns", "limits"}
-_LEFT_OUT = {"export": {"location", "include", "exclude"}, "rules": {"gap", "max_lag_minutes"}}
-"""The first only choose files. The second only move stops, which every run plans afresh."""
+_CHOOSING_FILES = {"location", "include", "exclude"}
+_MOVING_STOPS = {"gap", "max_lag_minutes"}
+"""Every run plans the stops afresh."""
 _MAPPING = {"sources", "renamed_columns", "exclude_columns", "mask"}
-_ABSENT = TableRulesUsed("", [], "", "", [])
+_ABSENT = TableRulesUsed("", [], "", [])
+
+
+class Concerned(NamedTuple):
+    tables: set[str]
+    """Those to read again, in scope or not."""
+    is_resplit: bool
+    """Some of their files are split differently, so a load may have other rows."""
 
 
 def that_matter(rules: Rules) -> RulesUsed:
@@ -23,19 +37,20 @@ def that_matter(rules: Rules) -> RulesUsed:
             readings[name],
             each.sources,
             each.model_dump_json(include=_MAPPING) if each.private_columns else "",
-            each.model_dump_json(exclude={"history", *_MAPPING}),
             [dump.model_dump_json(exclude={"by", "why"}) for dump in rules.dumps if dump.table == name],
         )
         for name, each in rules.tables.items()
     }
-    common = rules.model_dump_json(include=_OF_ALL_TABLES, exclude=_LEFT_OUT)
-    return RulesUsed(common, tables, {waiver.problem for waiver in rules.waivers}, rules.has_masks)
+    of_export = _CHOOSING_FILES if rules.source.format == "delta" else {"files", *_CHOOSING_FILES}
+    common = rules.model_dump_json(include=_OF_ALL_TABLES, exclude={"export": of_export, "rules": _MOVING_STOPS})
+    waivers = {waiver.problem for waiver in rules.waivers}
+    return RulesUsed(common, tables, waivers, rules.has_masks, SplitRules.of(rules))
 
 
-def adopt(state: State, old: RulesUsed, rules: Rules) -> set[str]:
-    """Note which source names now go to another table, and return the tables to read again, in scope or not.
+def adopt(state: State, old: RulesUsed, rules: Rules, files: Sequence[KeptFile]) -> Concerned:
+    """Note which source names, and which of the files that were read, now go to another table.
 
-    Raises FullRefresh if a change may reach further than these.
+    Raises FullRefresh if a change may reach further than the tables that it returns.
     """
     new, survey = that_matter(rules), state.survey
     if old.common != new.common:
@@ -51,7 +66,32 @@ def adopt(state: State, old: RulesUsed, rules: Rules) -> set[str]:
             survey.routes[name] = table
             state.index.note_move(was, table)
             changed |= {was, table}
-    return changed
+    resplit = _adopt_splitting(state, old.splitting, rules, files)
+    return Concerned(changed | resplit, bool(resplit))
+
+
+def _adopt_splitting(state: State, old: SplitRules, rules: Rules, files: Sequence[KeptFile]) -> set[str]:
+    """Returns the tables, before and now, of the files that are split differently."""
+    survey = state.survey
+    resplit = old.resplit(files, survey.routes, rules)
+    if resplit is None:
+        raise FullRefresh("the rules split a file of changes differently")
+    for name in resplit.source_names:
+        survey.routes[name] = rules.route(name).table
+        state.resplits[name] = state.resplits.get(name, 0) + 1
+    tables = {survey.routes[name] for name in resplit.source_names}
+    for table in sorted(tables):
+        what = f"the rules split a file of {table} differently"
+        if rules.private_like(table).private_columns:  # a clear value may be in the state under another name
+            raise FullRefresh(f"{what}, and it may hold private columns")
+        if any(owner == table for owner, _ in survey.unreadable):
+            raise FullRefresh(f"{what}, and that table has unreadable records")
+        if not state.checkpoints:
+            raise FullRefresh(f"{what}, and there were no events before")
+    for file in files:
+        if file.number in resplit.file_numbers:  # it may have had no row so far, or another table
+            state.index.note_file(survey.routes[table_of_path(file.path, rules) or ""], file.number)
+    return tables
 
 
 def _concerns_it_alone(table: str, old: RulesUsed, new: RulesUsed, state: State, rules: Rules) -> bool:
@@ -64,10 +104,7 @@ def _concerns_it_alone(table: str, old: RulesUsed, new: RulesUsed, state: State,
     if before.dumps != after.dumps and course.has_unplaced and not survey.snapshots:
         return False  # a transaction without a position then stands at the first dump
     if table in old.tables and table in new.tables and before.sources == after.sources:
-        # In CSV, a table's rules help to find the header, and to spell the columns of other tables.
-        return before.columns == after.columns or not (layout and layout.reads_csv)
-    if layout and (layout.reads_csv or not layout.table):
-        return False  # the scope helps to find a header, or the table that a path means
+        return True
     if survey.unreadable or rules.has_private_columns:
         return False  # it also settles what is readable, and how names out of scope are masked
     joining = (name for name in course.uneven if survey.routes.get(name) not in old.tables)

@@ -97,7 +97,7 @@ class SliceWriter:
     """Writes the events of one range of commits."""
 
     def __init__(self, job: Job, blocks: BlockWriter, shardings: Mapping[str, Sharding]) -> None:
-        self._policy, self.blocks, self._shardings = job.policy, blocks, shardings
+        self._job, self.blocks, self._shardings = job, blocks, shardings
         self.marks: list[fingerprints.Hashes] = []
         self._tables: dict[str, Events] = {}
         self._digests: defaultdict[str, list[fingerprints.Hashes]] = defaultdict(list)
@@ -121,7 +121,7 @@ class SliceWriter:
             add_counts(known.sizes, {shard: size * len(block)})
         known.count += len(events)
         known.first_commit, known.last_commit = min(known.first_commit, *points), max(known.last_commit, *points)
-        self.marks.append(marks := fingerprints.of_events(self._policy, events, encoded))
+        self.marks.append(marks := fingerprints.of_events(self._job, events, encoded))
         self._digests[table].append((marks ^ fingerprints.hashes(points)) + are_marked)
         if sum(map(len, self._held.values())) >= _FLUSHED_EVENTS:
             self._flush()

@@ -62,6 +62,8 @@ class Described(Reader):
 
     def read_batch(self, batch: Batch, file: KeptFile) -> None:
         table = None if self.description.table else batch.table or table_of_path(file.path, self.rules)
+        if table:
+            self.route(table)  # so that the survey has the name, even if it gives no event
         records: list[Record] = []
         texts: list[bytes] = []
         numbers: list[int] = []  # in the file
