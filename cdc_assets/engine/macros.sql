@@ -39,6 +39,9 @@ create macro commit_of(apply_order) as substr(apply_order, 1, strpos(apply_order
 -- A dump's row repeats no other, so it has its record id in place of a content digest.
 create macro is_dumped(content, record_id) as content = record_id;
 
+-- Twins, the equal rows of a table without a key, have the same first part in their keys.
+create macro digest_of(key) as substr(key, 1, 32);
+
 create macro is_delete(operation) as operation in ('delete', 'update_before');
 
 create macro is_insert(operation) as operation in ('insert', 'update_after');

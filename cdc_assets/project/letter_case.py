@@ -24,7 +24,7 @@ class _Headers(msgspec.Struct):
 
 
 def with_letter_case_settled(rules: Rules, files: Sequence[KeptFile], observer: Observer) -> Rules:
-    """The rules with `letter_case` filled in wherever headers differ. A change of it has both sides read anew."""
+    """The rules with `letter_case` filled in wherever headers differ. Both sides then read that table anew."""
     export = rules.source
     if not export.layout or not export.layout.reads_csv:
         return rules

@@ -63,22 +63,36 @@ def test_each_batch_leaves_the_source_as_it_was_then(workspace, seed):
         changes = ([change for _ in range(4) for change in source.changes()] for _ in range(commits))
         release = space.scatter([record for some in changes for record in log.commit(*some)], batch, files=2).run()
         assert release.is_incremental == (batch > 0)
+        assert batch == 0 or "public.bag" not in release.rebuilt_tables
         assert len(release.with_status("complete")) == len(TABLES)
         assert {r["id"]: r["v"] for r in release.table("public.parts")} == {k: v for k, (_, v) in source.parts.items()}
         assert {(r["tenant"], r["id"]): r["v"] for r in release.table("public.tenants")} == source.tenants
         assert Counter((r["part"], r["v"]) for r in release.table("public.bag")) == Counter(source.bag)
 
 
-def test_inserts_are_added_to_a_bag_and_a_delete_rebuilds_it(workspace):
+def test_a_bag_takes_any_change_as_a_batch(workspace):
     log, space = Log(), workspace(rules_for() | {"tables": {"public.a": {"key": [], "history": True}}})
-    space.deliver("0.jsonl", log.commit(insert("a", v=1), insert("a", v=1))).run()
-    for n in (1, 2):
-        release = space.deliver(f"{n}.jsonl", log.commit(insert("a", v=1), insert("a", v=2))).run()
+    space.deliver("0.jsonl", log.commit(insert("a", v=1), insert("a", v=1), insert("a", v=None))).run()
+    batches = [
+        [insert("a", v=1), insert("a", v=2)],
+        [insert("a", v=1), insert("a", v=2)],
+        [delete("a", v=1), delete("a", v=1), delete("a", v=None)],
+        [Change("u", "a", {"v": 1}, {"v": 2}), Change("u", "a", {"v": 2}, {"v": 2})],
+    ]
+    for n, changes in enumerate(batches, 1):
+        release = space.deliver(f"{n}.jsonl", log.commit(*changes)).run()
         assert (release.is_incremental, release.rebuilt_tables) == (True, set())
-    assert release.values("public.a", "v") == [(1,)] * 4 + [(2,)] * 2
-    release = space.deliver("3.jsonl", log.commit(delete("a", v=1), delete("a", v=1))).run()
-    assert release.rebuilt_tables == {"public.a"}
-    assert release.values("public.a", "_cdc_position", "v") == [("100", 1), ("100", 1), ("200", 2), ("300", 2)]
+    assert release.values("public.a", "_cdc_position", "v") == [("100", 1), ("200", 2), ("300", 2), ("500", 2)]
+    release = space.deliver("5.jsonl", log.commit(delete("a", v=1), delete("a", v=1))).run()
+    assert (release.state["public.a"]["reason"], release.state["public.a"]["row_count"]) == ("key_not_live", 4)
+
+
+def test_a_row_of_a_bag_stays_when_one_that_looks_like_it_goes(workspace):
+    tables = {"public.a": {"from": ["public.a_*"], "key": [], "history": True}}
+    log, space = Log(), workspace(rules_for() | {"tables": tables})
+    space.deliver("1.jsonl", log.commit(insert("a_x", v=1), insert("a_y", v=1), insert("a_y", v=1))).run()
+    release = space.deliver("2.jsonl", log.commit(delete("a_x", v=1))).run()
+    assert (release.rebuilt_tables, release.values("public.a", "v")) == (set(), [(1,), (1,)])
 
 
 def test_a_key_collides_with_a_row_of_an_earlier_batch(workspace):

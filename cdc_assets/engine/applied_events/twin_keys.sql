@@ -1,12 +1,12 @@
 -- Grain: a row change in a bag, with a key for its own twin. Key: record_id, writes.
 -- Twins form a stack. An insert takes the place above the top, and any other change acts on the top. If the stack is
--- empty, that place holds no live row, so the fold finds the change invalid.
+-- empty, that place holds no live row, so the fold finds the change invalid. An upsert is a previous row.
 
 with changes as (
     select
         changes.record_id, changes.table_name, changes.writes, changes.apply_order, changes.key,
-        substr(changes.key, 1, 32) as digest,
-        changes.action in ('insert', 'move_in') as adds,
+        digest_of(changes.key) as digest,
+        changes.action in ('insert', 'move_in', 'upsert') as adds,
         case
             when invalid_events.record_id is not null or changes.action = 'update' then 0
             when changes.writes then 1

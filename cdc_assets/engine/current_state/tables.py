@@ -22,6 +22,7 @@ from cdc_assets.engine.current_state.tasks import (
     RewriteTask,
     WrittenPartition,
     rewrite_files,
+    write_lookalikes,
     write_partition,
 )
 from cdc_assets.engine.current_state.typing_sql import TypingSql
@@ -119,7 +120,6 @@ def _partition_tasks(
     shapes = {shape_id: shape for shape_id, shape in progress.facts.shapes.items() if shape.table_name == table}
     own, keeps_deleted = rules.tables[table], rules.rules.deleted_rows == "keep"
     sql = TypingSql(table, layout.columns, own.key, list(rules.audit_columns), keeps_deleted, shapes, build.is_load)
-    replaces_rows &= bool(own.key)  # a table without a key is only added to
     return [
         PartitionTask(output, sql, files, build.checkpoint.generation + 1, own.history, replaces_rows)
         for files in progress.partitions[table] or [[]]
@@ -134,6 +134,9 @@ def _file_updates(
     def update(files: list[FileChecksum], added: list[Path], is_history: bool) -> _FileUpdate:
         groups = _small_ones_together(files)
         rewrites = [RewriteTask(output, paths(group), key, replaced, is_history) for group in groups]
+        if files and replaced and not key:
+            whole = RewriteTask(output, paths(files), key, replaced, is_history)
+            added = added + build.workspace.backend.sessions.map(write_lookalikes, [whole])
         return _FileUpdate(table, groups, rewrites, added)
 
     return (

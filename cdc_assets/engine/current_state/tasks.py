@@ -3,6 +3,7 @@
 import uuid
 from dataclasses import dataclass
 from pathlib import Path
+from string import Template
 from typing import NamedTuple
 
 from duckdb import DuckDBPyConnection
@@ -49,6 +50,7 @@ class RewriteTask:
     output: OutputFolder
     files: list[Path]
     key: list[str]
+    """Empty for a bag, whose rows are matched whole."""
     replaced_keys: list[Path]
     is_history: bool
 
@@ -64,26 +66,42 @@ def write_partition(db: DuckDBPyConnection, task: PartitionTask) -> WrittenParti
     by_key = ", ".join(map(identifier, sql.key)) or "all"
     rows, _ = output.write(db, f"from ({sql.rows()}) order by {by_key}")
     history = output.write(db, sql.history())[0] if task.has_history else None
-    replaced = output.write(db, sql.replaced_keys())[0] if task.replaces_rows else None
-    state = sql_text("row_state").replace("$generation", str(task.generation))
+    replaced, replaced_count = output.write(db, sql.replaced_keys()) if task.replaces_rows else (None, 0)
+    state = Template(sql_text("row_state")).substitute(generation=task.generation, is_bag=not sql.key)
     row_state, state_count = output.write(db, state, FOR_LATER_RUNS)
     [(unfilled_changes,)] = db.execute(sql.unfilled_counts()).fetchall() if doubtful_values(sql.columns) else [([],)]
-    return WrittenPartition(rows, history, row_state if state_count else None, replaced, unfilled_changes)
+    return WrittenPartition(
+        rows, history, row_state if state_count else None, replaced if replaced_count else None, unfilled_changes
+    )
 
 
 def rewrite_files(db: DuckDBPyConnection, task: RewriteTask) -> Path | None:
     """Write the rows of earlier files that are not replaced as one new file. None if a lone file needs no change."""
     if not task.replaced_keys:
         return task.output.write(db, f"from {parquet_scan(task.files)}")[0] if len(task.files) > 1 else None
-    matches = [f"earlier.{name} = replaced.{name}" for name in map(identifier, task.key)]
-    matches += ["earlier._cdc_valid_to is null"] if task.is_history else []
-
-    def joined(kind: str) -> str:
-        earlier, replaced = parquet_scan(task.files), parquet_scan(task.replaced_keys)
-        return (
-            f"select earlier.* from {earlier} as earlier {kind} join {replaced} as replaced on {' and '.join(matches)}"
-        )
-
-    if len(task.files) == 1 and not db.execute(f"select 1 from ({joined('semi')}) limit 1").fetchall():
+    if len(task.files) == 1 and not db.execute(f"select 1 from ({_joined(db, task, 'semi')}) limit 1").fetchall():
         return None
-    return task.output.write(db, joined("anti"))[0]
+    return task.output.write(db, _joined(db, task, "anti"))[0]
+
+
+def write_lookalikes(db: DuckDBPyConnection, task: RewriteTask) -> Path:
+    """The rows of a bag that `rewrite_files` drops and that are not replaced, but only look like a row that is.
+
+    Rows from two sources of a merged table can be published alike, and yet be no twins.
+    """
+    replaced = f"select {', '.join(_columns(db, task))} from {parquet_scan(task.replaced_keys)}"
+    return task.output.write(db, f"({_joined(db, task, 'semi')}) except all {replaced}")[0]
+
+
+def _joined(db: DuckDBPyConnection, task: RewriteTask, kind: str) -> str:
+    if task.key:
+        matches = [f"earlier.{name} = replaced.{name}" for name in map(identifier, task.key)]
+        matches += ["earlier._cdc_valid_to is null"] if task.is_history else []
+    else:
+        matches = [f"earlier.{name} is not distinct from replaced.{name}" for name in _columns(db, task)]
+    earlier, replaced = parquet_scan(task.files), parquet_scan(task.replaced_keys)
+    return f"select earlier.* from {earlier} as earlier {kind} join {replaced} as replaced on {' and '.join(matches)}"
+
+
+def _columns(db: DuckDBPyConnection, task: RewriteTask) -> list[str]:
+    return list(map(identifier, db.sql(f"from {parquet_scan(task.files)}").columns))

@@ -126,12 +126,12 @@ class TypingSql:
         return self._select(self._typed() | audit | deleted, "is_live or is_kept_deleted")
 
     def history(self) -> str:
-        audit = self._audit("commit_text", "transaction_id", "operation", "committed_at")
-        validity = {"_cdc_valid_from": "commit_text", "_cdc_valid_to": "ended_text"}
-        return self._select(self._typed() | audit | validity, "is_version")
+        return self._select(self._version("ended_text"), "is_version")
 
     def replaced_keys(self) -> str:
-        """The keys whose earlier rows give way to those of `rows`."""
+        """The keys whose earlier rows give way to those of `rows`. A bag has none, so it gives those rows whole."""
+        if not self.key:
+            return self._select(self._version("null::varchar"), "record_id < 0", "row_images")
         key = {name: value for name, value in self._typed().items() if name in self.key}
         return self._select(key, "is_live or is_kept_deleted or record_id < 0", "row_images")
 
@@ -152,6 +152,10 @@ class TypingSql:
 
     def _typed(self) -> dict[str, str]:
         return {c.name: cell_sql(c.type, self._text(number, c)) for number, c in enumerate(self.columns, 1)}
+
+    def _version(self, valid_to: str) -> dict[str, str]:
+        audit = self._audit("commit_text", "transaction_id", "operation", "committed_at")
+        return self._typed() | audit | {"_cdc_valid_from": "commit_text", "_cdc_valid_to": valid_to}
 
     def _audit(self, position: str, transaction: str, operation: str, committed_at: str) -> dict[str, str]:
         values = {

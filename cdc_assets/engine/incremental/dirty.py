@@ -56,22 +56,17 @@ def by_problems(build: Build) -> Iterator[Dirty]:
     workspace, progress, earlier = build.workspace, build.progress, build.checkpoint.terms
     emptied = {table for table, terms in earlier.items() if terms.is_emptied}
     stopped = emptied | {group.table_name for group in build.checkpoint.groups if group.is_parked}
-    bags = {table for table in progress.candidate_tables & earlier.keys() if not build.rules.tables[table].key}
-    if not stopped and not bags:
+    if not stopped:
         return
     block_rules = BlockRules(build.rules, progress.boundaries, progress.wait, workspace)
     blocks = block_rules.decide([*build.all_findings, *build.checkpoint.row_findings])
     yield from (_unparked(build, table) for table in sorted(stopped) if blocks.stops_at(table) != earlier[table].stop)
-    if bags or emptied & progress.candidate_tables:
+    if emptied & progress.candidate_tables:
         block_rules.put_stops(blocks)
         put_skips(workspace, "known_skips", blocks.skipped())
         workspace.view("due_events")
-        due = "select table_name, bool_and(operation = 'insert') from due_events group by table_name"
-        for table, only_inserts in sorted(workspace.select(due)):
-            if table in emptied:
-                yield Dirty(table, "it is emptied, and has an event before its block")
-            if table in bags and not only_inserts:
-                yield Dirty(table, "it has no key, and a change other than an insert")
+        due = {table for (table,) in workspace.select("select distinct table_name from due_events")}
+        yield from (Dirty(table, "it is emptied, and has an event before its block") for table in sorted(due & emptied))
 
 
 def by_rows(build: Build) -> Iterator[Dirty]:

@@ -53,14 +53,19 @@ def load_inputs(build: Build, parts: list[KeptPart]) -> None:
 def load_previous_rows(build: Build) -> None:
     """The checkpoint's rows for the keys in `due_events`. The fold starts each key from its row."""
     workspace, tables = build.workspace, build.checkpoint.tables
-    keyed = (table for table in build.progress.candidate_tables & tables.keys() if build.rules.tables[table].key)
-    if files := [file for table in keyed for file in tables[table].row_state]:
-        workspace.scan("row_state", paths(files), ROW_STATE)
-        workspace.view("versions", "touched_row_versions")
-        workspace.view("latest_rows")
-        workspace.derive("previous_rows")
-    else:
+    keyed, bags = list[Path](), list[Path]()
+    for table in build.progress.candidate_tables & tables.keys():
+        (keyed if build.rules.tables[table].key else bags).extend(paths(tables[table].row_state))
+    if not keyed and not bags:
         workspace.scan("previous_rows", [], ROW_STATE)
+        return
+    workspace.scan("row_state", keyed, ROW_STATE)
+    workspace.scan("twin_state", bags, ROW_STATE)
+    workspace.view("touched_row_versions")
+    workspace.view("touched_twin_versions")
+    workspace.union("versions", "touched_row_versions", "touched_twin_versions")
+    workspace.view("latest_rows")
+    workspace.derive("previous_rows")
 
 
 def _restage_pending(build: Build) -> None:

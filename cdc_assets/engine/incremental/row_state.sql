@@ -1,9 +1,11 @@
 -- Grain: a key that this run leaves live, or a previous row that it ends. The next run builds on the newest entry.
 -- A key that ends and is written again has both; the live one is given the higher generation.
+-- In a bag, a twin's key ends with its record id.
 
 select
-    (2 * $generation + is_live::int)::bigint as generation, table_name, key, abs(record_id) as record_id,
-    apply_order, shape_id, case when is_live then image end as image, unfilled, held_types,
+    (2 * $generation + is_live::int)::bigint as generation, table_name,
+    case when $is_bag and record_id > 0 then key || chr(1) || record_id else key end as key,
+    abs(record_id) as record_id, apply_order, shape_id, case when is_live then image end as image, unfilled, held_types,
     commit_text, transaction_id, operation, committed_at, source_name
 from whole
 where is_live or record_id < 0

@@ -75,7 +75,9 @@ class ReadUnder(msgspec.Struct):
         labels = {name: _label(name, rules) for name in self.labels}
         if not reads_files_alone(rules) or self._names_other_tables(rules, labels):
             return None
-        if (resplit := self.split_rules.resplit(files, self.labels, rules)) is None:
+        resplit = self.split_rules.resplit(files, self.labels, rules)
+        # A private column may have been staged in the clear under another letter case.
+        if resplit is None or (resplit.file_numbers and rules.has_private_columns):
             return None
         moves = {old: labels[name] for name, old in self.labels.items() if old != labels[name]}
         moved = {table for table, _ in (*moves, *moves.values())}
