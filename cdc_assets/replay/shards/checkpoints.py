@@ -178,12 +178,12 @@ def save_state(job: Job, state: State | None, known: Iterable[FileChecksum] = ()
     """Then remove every file that it does not name. `known` saves reading files again."""
 
     def name(path: Path) -> str:
-        paths.add(path)
+        names.add(path.name)
         return path.name
 
-    paths, checksums = set[Path](), {file.path: file for file in known}
+    names, checksums = set[str](), {file.path.name: file for file in known}
     body = state and msgpack.encode(state, enc_hook=name)
-    files = [checksums.get(path) or FileChecksum.of(path) for path in sorted(paths)]
+    files = [checksums.get(name) or FileChecksum.of(job.folder / name) for name in sorted(names)]
     sync(job.folder)
     save_record(job.folder / _STATE_FILE, (_code_digest(), files, body), job.folder)
     _remove_other_files(job, files)
@@ -205,7 +205,8 @@ def load_state(job: Job) -> tuple[State, list[FileChecksum]] | None:
         if not file.is_intact():
             raise DamagedRecord(str(file.path))
     _remove_other_files(job, files)
-    return msgpack.decode(body, type=State, dec_hook=lambda _, name: job.folder / name), files
+    paths = {file.path.name: file.path for file in files}
+    return msgpack.decode(body, type=State, dec_hook=lambda _, name: paths[name]), files
 
 
 def _remove_other_files(job: Job, wanted: Iterable[FileChecksum]) -> None:
