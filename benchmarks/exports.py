@@ -79,12 +79,12 @@ class Database:
             )
         for link in range(1, self.shape.skipped_chain + 1 if snapshot_rows else 0):
             table = self.names[0]
-            yield from self._transaction(
+            yield from self.transaction(
                 [(table, "u", None, self._row(-link)), (table, "c", None, self._row(-link - 1))]
             )
         while changes:
             size = changes if self.shape.is_one_transaction else self.random.randint(1, self.shape.largest_transaction)
-            yield from self._transaction(self._random_changes(min(size, changes)))
+            yield from self.transaction(self._random_changes(min(size, changes)))
             changes -= min(size, changes)
 
     def _random_changes(self, count: int) -> Iterator[Change]:
@@ -92,7 +92,7 @@ class Database:
             table = self.names[0] if self.shape.has_hot_key else self.random.choice(self.names)
             yield table, *self._change(table)
 
-    def _transaction(self, changes: Iterable[Change]) -> Iterator[tuple[bytes, bool]]:
+    def transaction(self, changes: Iterable[Change]) -> Iterator[tuple[bytes, bool]]:
         self.transaction_id += 1
         yield encode({"status": "BEGIN", "id": f"{self.transaction_id}:{self.lsn + 56}", "event_count": None}), False
         counts: Counter[str] = Counter()
@@ -180,13 +180,13 @@ def write_export(folder: Path, events: int, shape: Shape) -> None:
     """`export/` with its rules and `truth/`, and a later batch in `batch/` with `truth-after-batch/`."""
     database, snapshot_rows = Database(shape), events * 15 // 100
     write_files(folder / "export", database.log(events - snapshot_rows, snapshot_rows), shape.events_per_file)
-    _write_truth(folder / "truth", database)
+    write_truth(folder / "truth", database)
     write_files(folder / "batch", database.log(BATCH_EVENTS), shape.events_per_file)
-    _write_truth(folder / "truth-after-batch", database)
+    write_truth(folder / "truth-after-batch", database)
     write_rules(folder, shape)
 
 
-def _write_truth(folder: Path, database: Database) -> None:
+def write_truth(folder: Path, database: Database) -> None:
     folder.mkdir()
     for table, rows in database.rows.items():
         pq.write_table(pa.Table.from_pylist(list(rows.values())), folder / f"{table}.parquet")
