@@ -198,13 +198,12 @@ class Engine:
     def _start_from_last_run(self) -> Build:
         parts = self._read_parts()
         checkpoint = None if self.full or self.as_of else self._load(self._checkpoint_file, Checkpoint)
-        restaged = self._restaged(checkpoint.read_under, checkpoint.file_numbers) if checkpoint else None
+        restaged = self._restaged(checkpoint.read_under, checkpoint.file_numbers) if checkpoint else Restaged()
         found = _not_among([], dirty_rules.by_inputs(checkpoint, self.rules, restaged, parts)) if checkpoint else []
         damaged = forget(checkpoint or Checkpoint(), found).damaged_files()
         for file in damaged:
             self.observer.warn(rebuilding_damaged(file))
         if checkpoint and not damaged:
-            restaged = restaged or Restaged()
             build = self._start(relabelled(checkpoint, restaged), restaged, [], found)
         else:
             build = self._start(Checkpoint(), Restaged(), [], [])
@@ -231,12 +230,12 @@ class Engine:
         """Those of earlier runs, and what must be read again for them to fit the rules."""
         index = PartIndex() if self.full else self._index()
         restaged = self._restaged(index.read_under, (number for kept in index.parts for number in kept.file_numbers))
-        if restaged is None or not reads_files_alone(self.rules):
+        if restaged.everything or not reads_files_alone(self.rules):
             return [], []
         usable = part_store.usable_parts(index, self.files, self.observer.warn)
         return usable, plan_restaging(index, usable, restaged, self.files)
 
-    def _restaged(self, read_under: ReadUnder, file_numbers: Iterable[int]) -> Restaged | None:
+    def _restaged(self, read_under: ReadUnder, file_numbers: Iterable[int]) -> Restaged:
         staged = set(file_numbers)
         return read_under.restaged_by(self.rules, (file for file in self.files if file.number in staged))
 

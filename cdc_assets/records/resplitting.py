@@ -15,6 +15,13 @@ from cdc_assets.records.files import csv_head
 from cdc_assets.records.table_paths import is_shared_file, table_of_path
 
 
+class OtherRecords(Exception):
+    """The rules change a file's records in a way that `Resplit` does not allow. Its text can follow "since"."""
+
+    def __init__(self, file: KeptFile) -> None:
+        super().__init__(f"the rules now split {file.path} differently")
+
+
 class Resplit(NamedTuple):
     """Files whose records have their columns in another letter case, and loads that have other rows or another table.
 
@@ -41,10 +48,10 @@ class SplitRules(msgspec.Struct):
         tables = {name: table.model_dump(include={"key", "columns", "sources"}) for name, table in rules.tables.items()}
         return cls(tables, [(name, files.model_dump()) for name, files in rules.source.files.items()])
 
-    def resplit(self, files: Iterable[KeptFile], source_names: Collection[str], rules: Rules) -> Resplit | None:
+    def resplit(self, files: Iterable[KeptFile], source_names: Collection[str], rules: Rules) -> Resplit:
         """For files that were split under these rules, and the source names that their records had.
 
-        None if `rules` may change the records in another way than `Resplit` allows. It reads only the starts of files.
+        It reads only the starts of files, and may raise OtherRecords.
         """
         found = Resplit(set(), set())
         if self == self.of(rules):
@@ -55,13 +62,14 @@ class SplitRules(msgspec.Struct):
         for file in (file for file in files if file.size and file.dump is None):
             if is_shared_file(file.path, rules):
                 if not is_shared_alike:
-                    return None
+                    raise OtherRecords(file)
                 continue
             old, new = _splittings(file, before, after)
             if old == new:
                 continue
-            if not (old.table and new.table) or (old[:2] != new[:2] and not after.holds_only_a_load(file.path)):
-                return None
+            has_same_rows = (old.table, old.rows) == (new.table, new.rows)
+            if not (old.table and new.table and (has_same_rows or after.holds_only_a_load(file.path))):
+                raise OtherRecords(file)
             found.file_numbers.add(file.number)
             found.source_names.update((old.table, new.table))
         return found

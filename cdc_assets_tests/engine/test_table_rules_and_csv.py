@@ -117,5 +117,5 @@ def test_a_header_in_another_letter_case_costs_its_table(tmp_path):
 def test_changes_that_could_not_be_read_before_cost_everything(tmp_path):
     export = Dms(tmp_path, **{"s/d/1.csv": b"I,7,2\n"})
     export.tables["s.d"], export.files["s.d"] = KEY, {"columns": ["Op", "id", "AR_H_CHANGE_SEQ"]}
-    release = export.run_reading("**/*.csv", "from the ledger, since the rules changed")
+    release = export.run_reading("**/*.csv", "from the ledger, since the rules now split s/d/1.csv differently")
     assert release.values("s.d", "id") == [("7",)]

@@ -1,6 +1,7 @@
 """Deliver one generated case in several ways. A case is a scenario without expectations."""
 
 import os
+import shutil
 from contextlib import contextmanager
 from itertools import pairwise
 from random import Random
@@ -36,6 +37,12 @@ def everything(release):
         "ledger": read_parquet(*ledger)
     }
     return release.accepted() | {name: sorted(map(repr, rows)) for name, rows in reports.items()}
+
+
+def unpublished(workspace):
+    """Or else a full run would keep the last release, unless the gate finds a fault in it."""
+    shutil.rmtree(workspace.store / "published", ignore_errors=True)
+    return workspace
 
 
 @contextmanager

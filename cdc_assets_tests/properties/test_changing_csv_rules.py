@@ -6,7 +6,7 @@ from random import Random
 
 import pytest
 
-from cdc_assets_tests.properties.cases import seeds
+from cdc_assets_tests.properties.cases import seeds, unpublished
 from cdc_assets_tests.properties.test_changing_rules import outcome
 from cdc_assets_tests.support import Workspace
 
@@ -81,4 +81,4 @@ def test_any_changes_of_table_rules_between_runs_equal_one_full_run(tmp_path, se
         task.change_a_rule()
         if (result := outcome(space)) is None:
             space.rules = earlier
-    assert (result or outcome(space)) == outcome(space, full=True)
+    assert (result or outcome(space)) == outcome(unpublished(space), full=True)

@@ -7,7 +7,7 @@ from random import Random
 import pytest
 
 from cdc_assets.contract.errors import Blocker, DumpRefused, RulesError
-from cdc_assets_tests.properties.cases import everything, make_case, producer_for, seeds, shown_on_failure
+from cdc_assets_tests.properties.cases import everything, make_case, producer_for, seeds, shown_on_failure, unpublished
 from cdc_assets_tests.properties.faults import damage, nonsense, random_choices
 from cdc_assets_tests.properties.source import TABLES, Source
 from cdc_assets_tests.support import Workspace
@@ -108,7 +108,7 @@ def assert_runs_equal_a_full_one(random, case, space, between_runs):
             case["steps"].append({"through": end, "rules": copy.deepcopy(space.rules)})
             if (result := outcome(space)) is None:
                 space.rules = earlier
-        assert (result or outcome(space)) == outcome(space, full=True)
+        assert (result or outcome(space)) == outcome(unpublished(space), full=True)
 
 
 @pytest.mark.parametrize("seed", seeds(3))

@@ -5,7 +5,7 @@ from random import Random
 import pytest
 
 from cdc_assets.engine.incremental import shared_files
-from cdc_assets_tests.properties.cases import everything, seeds
+from cdc_assets_tests.properties.cases import everything, seeds, unpublished
 from cdc_assets_tests.support import (
     UNAVAILABLE,
     Log,
@@ -153,7 +153,7 @@ def live_through(day, steps):
         step(day)
     for table in ("a", "b", "small"):
         assert day.release.values(f"public.{table}", "id", "v") == [(k, r["v"]) for k, r in day.rows[table].items()]
-    assert everything(day.release) == everything(day.space.run(full=True))
+    assert everything(day.release) == everything(unpublished(day.space).run(full=True))
 
 
 @pytest.mark.parametrize("seed", seeds(1))

@@ -184,13 +184,13 @@ def test_a_column_list_for_rows_of_a_shared_file_that_were_unreadable_starts_ove
     export.tables["s.t"] = {"key": ["id"]}
     export.add("CDC_TXN-1.csv", f"I,t,s,11,{at(31)},1,0").run()
     export.files["s.t"] = {"columns": CHANGES.split(",")}
-    export.assert_starts_over("a file of changes")
+    export.assert_starts_over("split CDC_TXN-1.csv differently")
 
 
 def test_a_column_list_for_changes_starts_over(export):
     export.add("s/t/1.csv", f"I,11,{at(31)},1,0").run()
     export.files["s.t"] = {"columns": CHANGES.split(",")}
-    export.assert_starts_over("a file of changes")
+    export.assert_starts_over("split s/t/1.csv differently")
 
 
 @pytest.mark.parametrize("lines", [("1,0",), ("id,v", "1,0", "2")], ids=["no header", "a short row"])

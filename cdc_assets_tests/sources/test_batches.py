@@ -90,9 +90,19 @@ def test_a_bag_takes_any_change_as_a_batch(workspace):
 def test_a_row_of_a_bag_stays_when_one_that_looks_like_it_goes(workspace):
     tables = {"public.a": {"from": ["public.a_*"], "key": [], "history": True}}
     log, space = Log(), workspace(rules_for() | {"tables": tables})
-    space.deliver("1.jsonl", log.commit(insert("a_x", v=1), insert("a_y", v=1), insert("a_y", v=1))).run()
-    release = space.deliver("2.jsonl", log.commit(delete("a_x", v=1))).run()
-    assert (release.rebuilt_tables, release.values("public.a", "v")) == (set(), [(1,), (1,)])
+    space.deliver("1.jsonl", log.commit(*(insert(name, v=0.1) for name in ("a_x", "a_y", "a_y")))).run()
+    release = space.deliver("2.jsonl", log.commit(delete("a_x", v=0.1))).run()
+    assert (release.rebuilt_tables, release.values("public.a", "v")) == (set(), [(0.1,), (0.1,)])
+
+
+@pytest.mark.parametrize("stays", [0.0, -0.0])
+def test_a_bag_loses_the_zero_that_was_deleted(workspace, stays):
+    log = Log({name: {"v": "double", "w": {"type": "array", "items": {"type": "double"}}} for name in ("a_x", "a_y")})
+    space = workspace(rules_for() | {"tables": {"public.a": {"from": ["public.a_*"], "key": []}}})
+    rows = {"a_x": {"v": stays, "w": [stays]}, "a_y": {"v": -stays, "w": [-stays]}}
+    space.deliver("1.jsonl", log.commit(*(insert(name, **row) for name, row in rows.items()))).run()
+    release = space.deliver("2.jsonl", log.commit(delete("a_y", **rows["a_y"]))).run()
+    assert repr(release.values("public.a", "v", "w")) == repr([(stays, [stays])])
 
 
 def test_a_key_collides_with_a_row_of_an_earlier_batch(workspace):

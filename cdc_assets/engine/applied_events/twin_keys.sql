@@ -1,6 +1,7 @@
 -- Grain: a row change in a bag, with a key for its own twin. Key: record_id, writes.
 -- Twins form a stack. An insert takes the place above the top, and any other change acts on the top. If the stack is
--- empty, that place holds no live row, so the fold finds the change invalid. An upsert is a previous row.
+-- empty, that place holds no live row, so the fold finds the change invalid.
+-- A bag has no upsert but its previous rows, which form the stack again in the order of their last writes.
 
 with changes as (
     select

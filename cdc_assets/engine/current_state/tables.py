@@ -129,7 +129,7 @@ def _partition_tasks(
 def _file_updates(
     build: Build, output: OutputFolder, table: str, before: TableFiles, written: list[WrittenPartition]
 ) -> tuple[_FileUpdate, _FileUpdate]:
-    key, replaced = build.rules.tables[table].key, [each.replaced_keys for each in written if each.replaced_keys]
+    key, replaced = build.rules.tables[table].key, [each.replaced for each in written if each.replaced]
 
     def update(files: list[FileChecksum], added: list[Path], is_history: bool) -> _FileUpdate:
         groups = _small_ones_together(files)

@@ -2,6 +2,7 @@
 
 import uuid
 from dataclasses import dataclass
+from itertools import starmap
 from pathlib import Path
 from string import Template
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from cdc_assets.engine.backends.base import sql_text
 from cdc_assets.engine.backends.parquet_options import FOR_ANY_READER, FOR_LATER_RUNS
 from cdc_assets.engine.current_state.columns import doubtful_values
 from cdc_assets.engine.current_state.typing_sql import TypingSql
+from cdc_assets.release.database import types_of
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,8 @@ class WrittenPartition(NamedTuple):
     rows: Path
     history: Path | None
     row_state: Path | None
-    replaced_keys: Path | None
+    replaced: Path | None
+    """See `TypingSql.replaced`."""
     unfilled_changes: list[int]
 
 
@@ -51,7 +54,7 @@ class RewriteTask:
     files: list[Path]
     key: list[str]
     """Empty for a bag, whose rows are matched whole."""
-    replaced_keys: list[Path]
+    replaced: list[Path]
     is_history: bool
 
 
@@ -66,7 +69,7 @@ def write_partition(db: DuckDBPyConnection, task: PartitionTask) -> WrittenParti
     by_key = ", ".join(map(identifier, sql.key)) or "all"
     rows, _ = output.write(db, f"from ({sql.rows()}) order by {by_key}")
     history = output.write(db, sql.history())[0] if task.has_history else None
-    replaced, replaced_count = output.write(db, sql.replaced_keys()) if task.replaces_rows else (None, 0)
+    replaced, replaced_count = output.write(db, sql.replaced()) if task.replaces_rows else (None, 0)
     state = Template(sql_text("row_state")).substitute(generation=task.generation, is_bag=not sql.key)
     row_state, state_count = output.write(db, state, FOR_LATER_RUNS)
     [(unfilled_changes,)] = db.execute(sql.unfilled_counts()).fetchall() if doubtful_values(sql.columns) else [([],)]
@@ -77,7 +80,7 @@ def write_partition(db: DuckDBPyConnection, task: PartitionTask) -> WrittenParti
 
 def rewrite_files(db: DuckDBPyConnection, task: RewriteTask) -> Path | None:
     """Write the rows of earlier files that are not replaced as one new file. None if a lone file needs no change."""
-    if not task.replaced_keys:
+    if not task.replaced:
         return task.output.write(db, f"from {parquet_scan(task.files)}")[0] if len(task.files) > 1 else None
     if len(task.files) == 1 and not db.execute(f"select 1 from ({_joined(db, task, 'semi')}) limit 1").fetchall():
         return None
@@ -87,21 +90,30 @@ def rewrite_files(db: DuckDBPyConnection, task: RewriteTask) -> Path | None:
 def write_lookalikes(db: DuckDBPyConnection, task: RewriteTask) -> Path:
     """The rows of a bag that `rewrite_files` drops and that are not replaced, but only look like a row that is.
 
-    Rows from two sources of a merged table can be published alike, and yet be no twins.
+    Rows can be published alike and yet be no twins, as those from two sources of a merged table can.
     """
-    replaced = f"select {', '.join(_columns(db, task))} from {parquet_scan(task.replaced_keys)}"
-    return task.output.write(db, f"({_joined(db, task, 'semi')}) except all {replaced}")[0]
+    dropped, types = f"({_joined(db, task, 'semi')})", _types(db, task)
+    values = ", ".join(f"{_exact(name, kind)} as {identifier(name)}" for name, kind in types.items())
+    left = f"select {values} from {dropped} except all select {values} from {parquet_scan(task.replaced)}"
+    typed = ", ".join(f"{identifier(name)}::{kind} as {identifier(name)}" for name, kind in types.items())
+    return task.output.write(db, f"select {typed} from ({left})")[0]
 
 
 def _joined(db: DuckDBPyConnection, task: RewriteTask, kind: str) -> str:
+    earlier, replaced = parquet_scan(task.files), parquet_scan(task.replaced)
     if task.key:
         matches = [f"earlier.{name} = replaced.{name}" for name in map(identifier, task.key)]
         matches += ["earlier._cdc_valid_to is null"] if task.is_history else []
     else:
-        matches = [f"earlier.{name} is not distinct from replaced.{name}" for name in _columns(db, task)]
-    earlier, replaced = parquet_scan(task.files), parquet_scan(task.replaced_keys)
+        values = starmap(_exact, _types(db, task).items())
+        matches = [f"earlier.{value} is not distinct from replaced.{value}" for value in values]
     return f"select earlier.* from {earlier} as earlier {kind} join {replaced} as replaced on {' and '.join(matches)}"
 
 
-def _columns(db: DuckDBPyConnection, task: RewriteTask) -> list[str]:
-    return list(map(identifier, db.sql(f"from {parquet_scan(task.files)}").columns))
+def _types(db: DuckDBPyConnection, task: RewriteTask) -> dict[str, str]:
+    return types_of(db.sql(f"from {parquet_scan(task.files)}"))
+
+
+def _exact(column: str, kind: str) -> str:
+    """Floats are compared as text, since SQL takes -0.0 for 0.0."""
+    return identifier(column) + ("::varchar" if kind.startswith(("DOUBLE", "FLOAT")) else "")

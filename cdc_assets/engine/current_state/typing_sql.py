@@ -128,7 +128,7 @@ class TypingSql:
     def history(self) -> str:
         return self._select(self._version("ended_text"), "is_version")
 
-    def replaced_keys(self) -> str:
+    def replaced(self) -> str:
         """The keys whose earlier rows give way to those of `rows`. A bag has none, so it gives those rows whole."""
         if not self.key:
             return self._select(self._version("null::varchar"), "record_id < 0", "row_images")

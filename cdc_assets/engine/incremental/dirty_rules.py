@@ -18,12 +18,10 @@ from cdc_assets.engine.staging.read_under import Restaged
 from cdc_assets.engine.workspace import INTEGER
 
 
-def by_inputs(
-    checkpoint: Checkpoint, rules: Rules, restaged: Restaged | None, parts: list[KeptPart]
-) -> Iterator[Dirty]:
+def by_inputs(checkpoint: Checkpoint, rules: Rules, restaged: Restaged, parts: list[KeptPart]) -> Iterator[Dirty]:
     """Before any step."""
-    if restaged is None or checkpoint.built_under != shared_rules_fingerprint(rules):
-        yield Dirty(None, "the rules changed")
+    if restaged.everything or checkpoint.built_under != shared_rules_fingerprint(rules):
+        yield Dirty(None, restaged.everything or "the rules changed")
         return
     known = set(checkpoint.file_numbers) - {reading.file_number for reading in checkpoint.dump_readings}
     if known != {number for kept in parts if not known.isdisjoint(kept.file_numbers) for number in kept.file_numbers}:

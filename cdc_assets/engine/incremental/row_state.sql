@@ -1,6 +1,6 @@
 -- Grain: a key that this run leaves live, or a previous row that it ends. The next run builds on the newest entry.
 -- A key that ends and is written again has both; the live one is given the higher generation.
--- In a bag, a twin's key ends with its record id.
+-- Twins may share a key, so in a bag the record id follows, behind a character that leaves the keys' order alone.
 
 select
     (2 * $generation + is_live::int)::bigint as generation, table_name,

@@ -11,7 +11,7 @@ from cdc_assets.contract.work import KeptFile
 from cdc_assets.engine.staging.file_groups import reads_files_alone
 from cdc_assets.engine.staging.mapping import completed_name
 from cdc_assets.engine.staging.normal import PartFacts
-from cdc_assets.records.resplitting import SplitRules
+from cdc_assets.records.resplitting import OtherRecords, SplitRules
 
 Label = tuple[str, str | None]
 """The `table_name` and `source_name` of an event or a mark."""
@@ -40,6 +40,11 @@ class Restaged(msgspec.Struct):
     labels: dict[Label, Label] = {}
     """Old -> new, for each source name that gets another, on marks as on events."""
     resplit_files: set[int] = set()
+    everything: str = ""
+    """If any record may be staged differently: why, in words that follow "since"."""
+
+
+_EVERYTHING = Restaged(everything="the rules changed")
 
 
 class ReadUnder(msgspec.Struct):
@@ -64,21 +69,23 @@ class ReadUnder(msgspec.Struct):
             labels={name: _label(name, rules) for name in source_names},
         )
 
-    def restaged_by(self, rules: Rules, files: Iterable[KeptFile]) -> Restaged | None:
-        """Of the `files` that were staged. None if these rules may stage any record differently."""
+    def restaged_by(self, rules: Rules, files: Iterable[KeptFile]) -> Restaged:
+        """Of the `files` that were staged."""
         before, now = self.tables, table_readings(rules)
         if self.shared != shared_fingerprint(rules):
-            return None
+            return _EVERYTHING
         changed = {table for table in before.keys() | now.keys() if before.get(table) != now.get(table)}
         if not changed and self.split_rules == SplitRules.of(rules):
             return Restaged()
         labels = {name: _label(name, rules) for name in self.labels}
         if not reads_files_alone(rules) or self._names_other_tables(rules, labels):
-            return None
-        resplit = self.split_rules.resplit(files, self.labels, rules)
-        # A private column may have been staged in the clear under another letter case.
-        if resplit is None or (resplit.file_numbers and rules.has_private_columns):
-            return None
+            return _EVERYTHING
+        try:
+            resplit = self.split_rules.resplit(files, self.labels, rules)
+        except OtherRecords as cause:
+            return Restaged(everything=str(cause))
+        if resplit.file_numbers and rules.has_private_columns:  # one may have been staged clear, under another name
+            return _EVERYTHING
         moves = {old: labels[name] for name, old in self.labels.items() if old != labels[name]}
         moved = {table for table, _ in (*moves, *moves.values())}
         return Restaged(

@@ -7,7 +7,7 @@ from cdc_assets.contract.reasons import Reason
 from cdc_assets.contract.rules import Rules
 from cdc_assets.contract.work import KeptFile
 from cdc_assets.records import table_of_path
-from cdc_assets.records.resplitting import SplitRules
+from cdc_assets.records.resplitting import OtherRecords, SplitRules
 from cdc_assets.replay.readers.debezium.flattened import completed
 from cdc_assets.replay.rules.log import Course
 from cdc_assets.replay.rules.problems import Policy
@@ -73,9 +73,10 @@ def adopt(state: State, old: RulesUsed, rules: Rules, files: Sequence[KeptFile])
 def _adopt_splitting(state: State, old: SplitRules, rules: Rules, files: Sequence[KeptFile]) -> set[str]:
     """Returns the tables, before and now, of the files that are split differently."""
     survey = state.survey
-    resplit = old.resplit(files, survey.routes, rules)
-    if resplit is None:
-        raise FullRefresh("the rules split a file of changes differently")
+    try:
+        resplit = old.resplit(files, survey.routes, rules)
+    except OtherRecords as cause:
+        raise FullRefresh(str(cause)) from None
     for name in resplit.source_names:
         survey.routes[name] = rules.route(name).table
         state.resplits[name] = state.resplits.get(name, 0) + 1
